@@ -1,0 +1,33 @@
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
+BIN = .venv/bin
+
+.PHONY: install run test test-k2 lint speed
+
+install: .venv/.installed
+
+.venv/.installed: setup.cfg constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[recipes,dev]'
+	touch $@
+
+run: install
+	recipes/jnas/run.sh $(ARGS)
+
+test: install
+	$(BIN)/pytest $(ARGS)
+
+.venv-k2/.installed: local/install_k2.sh constraints.txt
+	PYTHON=$(PYTHON) local/install_k2.sh .venv-k2
+	touch $@
+
+test-k2: .venv-k2/.installed
+	.venv-k2/bin/python -m pytest --noconftest -p no:cacheprovider tests/k2
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+speed: install
+	$(BIN)/python benchmarks/speed.py $(ARGS)

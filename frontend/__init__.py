@@ -1,0 +1,30 @@
+"""A front end for distant speech recognition that follows where the talker's face points."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from frontend.errors import FrontendError
+    from frontend.interop.cuts import dereverberate
+    from frontend.interop.transform import FaceDereverb
+    from frontend.pipeline import Frontend
+
+__all__ = ["FaceDereverb", "Frontend", "FrontendError", "dereverberate"]
+
+# Importing Lhotse takes seconds, so each name is loaded when it is first used.
+_HOMES = {
+    "FaceDereverb": "interop.transform",
+    "Frontend": "pipeline",
+    "FrontendError": "errors",
+    "dereverberate": "interop.cuts",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,35 @@
+"""Angles as users write them."""
+
+import logging
+import math
+import unicodedata
+
+from frontend.errors import FrontendError, naming
+from frontend.files import PathLike, read_table
+
+log = logging.getLogger(__name__)
+
+
+def parse_angle(value: str | float) -> float:
+    """Degrees in (-180, 180], so that `330`, `-30` and `-30.0` are one angle."""
+    try:
+        angle = float(unicodedata.normalize("NFKC", str(value)).replace("\u2212", "-"))
+    except ValueError:
+        angle = math.nan
+    if not math.isfinite(angle):
+        raise FrontendError(f"expected an angle in degrees, such as -30 or 22.5, not {value!r}")
+    return round(180 - (180 - angle) % 360, 6)
+
+
+def read_angles(path: PathLike) -> dict[str, float]:
+    """A `utt2theta` file: one `utterance degrees` line each."""
+    angles = {}
+    for key, (where, value) in read_table(path).items():
+        with naming(where):
+            angles[key] = parse_angle(value)
+    return angles
+
+
+def log_unknown(count: int, total: int) -> None:
+    if count:
+        log.info("%d of %d have no theta, and get the weights fitted over all angles", count, total)

@@ -1,0 +1,30 @@
+"""The one exception type for a user's mistake."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+class FrontendError(Exception):
+    """Bad input or settings. The message is one line that names the file, if any, and the cause."""
+
+
+@contextmanager
+def naming(subject: object) -> Iterator[None]:
+    """Put the name of the file or utterance in front of any error about it."""
+    try:
+        yield
+    except FrontendError as error:
+        raise FrontendError(f"{subject}: {error}") from error
+
+
+def run_command(program: str, command: Callable[[], None]) -> int:
+    """The exit status of `command`. A user's mistake becomes one line on standard error."""
+    try:
+        command()
+    except (FrontendError, OSError) as error:
+        print(f"{program}: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,76 @@
+"""Reading users' text files, and writing outputs that are either whole or absent."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from frontend.errors import FrontendError
+
+PathLike = str | os.PathLike[str]
+
+
+def read_text(path: PathLike, encoding: str = "utf-8") -> str:
+    """The file's text with plain newlines and without a byte order mark."""
+    try:
+        text = Path(path).read_text(encoding=encoding)
+    except OSError as error:
+        raise FrontendError(f"{path}: {error.strerror}") from error
+    except (UnicodeError, LookupError) as error:
+        raise FrontendError(f"{path}: not readable as {encoding} text ({error})") from error
+    if "\0" in text:
+        raise FrontendError(f"{path}: not readable as {encoding} text (it holds NUL bytes)")
+    return text.removeprefix("\ufeff")
+
+
+def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[tuple[str, str]]:
+    """Each non-blank line, stripped, after the `file:number` that an error about it should cite."""
+    for number, line in enumerate(read_text(path, encoding).split("\n"), start=1):
+        if line.strip():
+            yield f"{path}:{number}", line.strip()
+
+
+def read_table(path: PathLike, encoding: str = "utf-8") -> dict[str, tuple[str, str]]:
+    """A Kaldi-style `key value...` file, as key -> (`file:number`, value). A value may be empty."""
+    table: dict[str, tuple[str, str]] = {}
+    for where, line in read_lines(path, encoding):
+        key, *value = line.split(maxsplit=1)
+        if key in table:
+            raise FrontendError(f"{where}: {key!r} is already listed at {table[key][0]}")
+        table[key] = where, "".join(value)
+    return table
+
+
+def file_name(identifier: str) -> str:
+    """An id as one path component. Distinct ids give distinct names, and none leaves its folder."""
+    name = "".join(c if c.isalnum() or c in "+-_." else quote(c, safe="") for c in identifier)
+    return "%2E" + name[1:] if name.startswith(".") else name
+
+
+def refuse_to_overwrite(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if os.path.lexists(path):
+            raise FrontendError(f"{path}: exists already, and is never overwritten")
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[Path]:
+    """Yield a temporary name, for a file or a folder, that becomes `path` if all goes well."""
+    target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    temporary = target.with_name(f".{uuid.uuid4().hex[:12]}{''.join(target.suffixes[-2:])}")
+    try:
+        yield temporary
+        temporary.replace(target)
+    finally:
+        if temporary.is_dir():
+            shutil.rmtree(temporary)
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with atomic(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")

@@ -1,0 +1,106 @@
+"""A short-time Fourier transform that runs block by block, and its offline driver."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from frontend.signal import FRAME_SHIFT
+
+State = TypeVar("State")
+
+FRAMES_PER_BLOCK = 1000
+
+
+@dataclass(frozen=True)
+class Stft:
+    """Hann windows `overlap` hops long. Frame t ends at sample `(t + 1) * hop`.
+
+    The hop is fixed in seconds, so that audio at any rate is processed without resampling.
+    """
+
+    sampling_rate: int
+    overlap: int = 4
+    shift: float = FRAME_SHIFT
+
+    @property
+    def hop(self) -> int:
+        return round(self.sampling_rate * self.shift)
+
+    @property
+    def size(self) -> int:
+        return self.hop * self.overlap
+
+    @property
+    def delay(self) -> int:
+        """Samples by which `synthesize` lags behind `analyze`."""
+        return self.size - self.hop
+
+    @cached_property
+    def frequencies(self) -> np.ndarray:
+        return fft.rfftfreq(self.size, 1 / self.sampling_rate)
+
+    @cached_property
+    def _window(self) -> np.ndarray:
+        return np.hanning(self.size + 1)[:-1].astype(np.float32)
+
+    @cached_property
+    def _dual_window(self) -> np.ndarray:
+        power = (self._window**2).reshape(self.overlap, self.hop).sum(0)
+        return self._window / np.tile(power, self.overlap)
+
+    def initial_state(self, channels: int) -> np.ndarray:
+        """Silence, for `analyze` and `synthesize` alike."""
+        return np.zeros((channels, self.delay), np.float32)
+
+    def analyze(self, block: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The spectrum of the frames that `block` completes, and the samples to carry over."""
+        samples = np.concatenate([state, block], axis=1, dtype=np.float32)
+        if samples.shape[1] < self.size:
+            return np.zeros((len(self.frequencies), len(samples), 0), np.complex64), samples
+        frames = sliding_window_view(samples, self.size, axis=1)[:, :: self.hop]
+        spectrum = fft.rfft(frames * self._window).transpose(2, 0, 1)
+        return spectrum, samples[:, frames.shape[1] * self.hop :]
+
+    def synthesize(self, spectrum: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One hop of samples a frame, and the unfinished overlap to carry over."""
+        _, channels, count = spectrum.shape
+        frames = fft.irfft(spectrum.transpose(1, 2, 0), self.size) * self._dual_window
+        hops = np.zeros((channels, count + self.overlap - 1, self.hop), np.float32)
+        for k in range(self.overlap):
+            hops[:, k : k + count] += frames[:, :, k * self.hop : (k + 1) * self.hop]
+        samples = hops.reshape(channels, -1)
+        samples[:, : self.delay] += state
+        return samples[:, : count * self.hop], samples[:, count * self.hop :]
+
+    def frame_count(self, length: int) -> int:
+        """The number of frames in which any of `length` samples appears."""
+        return -(-(length + self.delay) // self.hop)
+
+    def blocks(self, samples: np.ndarray) -> Iterator[np.ndarray]:
+        """The whole spectrum of `samples`, a few seconds at a time."""
+        state = self.initial_state(len(samples))
+        end, size = self.frame_count(samples.shape[1]) * self.hop, FRAMES_PER_BLOCK * self.hop
+        for start in range(0, end, size):
+            block = samples[:, start : start + size]
+            padding = min(size, end - start) - block.shape[1]
+            spectrum, state = self.analyze(np.pad(block, ((0, 0), (0, padding))), state)
+            yield spectrum
+
+    def process(
+        self,
+        samples: np.ndarray,
+        step: Callable[[np.ndarray, State], tuple[np.ndarray, State]],
+        state: State,
+    ) -> np.ndarray:
+        """Run a stage with mono output over a whole waveform. Length and timing are kept."""
+        pieces, overlap = [], self.initial_state(1)
+        for spectrum in self.blocks(samples):
+            spectrum, state = step(spectrum, state)
+            piece, overlap = self.synthesize(spectrum, overlap)
+            pieces.append(piece)
+        return np.concatenate(pieces, axis=1)[:, self.delay : self.delay + samples.shape[1]]

@@ -1,0 +1,1 @@
+"""Rooms with a talker whose voice has a direction."""

@@ -1,0 +1,67 @@
+"""How the level of a voice falls away from the mouth's axis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from frontend.errors import FrontendError
+from frontend.files import PathLike, read_lines
+
+
+@dataclass(frozen=True)
+class Directivity:
+    """`levels` is `(frequency, angle)` in dB relative to the front; angles run from 0 to 180."""
+
+    frequencies: np.ndarray
+    angles: np.ndarray
+    levels: np.ndarray
+
+    def gains(self, off_axis: np.ndarray) -> np.ndarray:
+        """`(ray, frequency)` amplitude of rays that leave at the given angles."""
+        levels = np.stack([np.interp(off_axis, self.angles, row) for row in self.levels], axis=1)
+        return 10 ** (levels / 20)
+
+    def varied(self, rng: np.random.Generator, spread: float) -> "Directivity":
+        """Another talker: each band's levels in dB are scaled by up to 1 ± `spread`."""
+        offsets = (rng.uniform(-1, 1) + rng.uniform(-1, 1, (len(self.frequencies), 1))) / 2
+        return Directivity(self.frequencies, self.angles, self.levels * (1 + spread * offsets))
+
+    @staticmethod
+    def read(path: PathLike) -> "Directivity":
+        """A first line `Hz angle angle ...`, then a line `frequency dB dB ...` for each band."""
+        rows: list[list[float]] = []
+        for where, line in read_lines(path):
+            fields = line.split() if rows else ["0", *line.split()[1:]]
+            try:
+                rows.append([float(field) for field in fields])
+            except ValueError as error:
+                raise FrontendError(f"{where}: expected numbers with spaces between") from error
+            if len(rows[-1]) != len(rows[0]) or not np.isfinite(rows[-1]).all():
+                raise FrontendError(f"{where}: expected one finite level for each angle")
+        if len(rows) < 2 or len(rows[0]) < 3:
+            raise FrontendError(f"{path}: expected a line of angles and a line for each frequency")
+        table = np.array(rows)
+        frequencies, angles = table[1:, 0], table[0, 1:]
+        if angles[0] != 0 or angles[-1] != 180 or (np.diff(angles) <= 0).any():
+            raise FrontendError(f"{path}: the angles must rise from 0 to 180")
+        if (np.diff(table[:, 0]) <= 0).any():
+            raise FrontendError(f"{path}: the frequencies must be positive and rising")
+        return Directivity(frequencies, angles, table[1:, 1:])
+
+
+SPEECH = Directivity(
+    frequencies=125.0 * 2 ** np.arange(7),
+    angles=np.arange(0.0, 181, 15),
+    levels=np.array(
+        [
+            [0, 0.8, -0.1, -0.4, -0.6, -1.1, -1.6, -2.1, -2.7, -3.1, -3.5, -3.6, -3.6],
+            [0, 0.7, -0.2, -0.5, -0.8, -1.6, -2.3, -3.1, -3.9, -4.5, -4.9, -5.0, -5.1],
+            [0, 0.6, 0.1, 0.0, -0.1, -0.7, -1.6, -2.8, -4.4, -5.5, -6.0, -6.0, -5.9],
+            [0, -0.2, -0.7, -1.4, -1.5, -1.4, -1.6, -2.5, -4.6, -7.0, -7.9, -6.9, -6.3],
+            [0, -1.0, -0.1, -0.8, -2.5, -4.7, -7.0, -7.6, -7.9, -9.3, -13.0, -15.0, -13.1],
+            [0, -1.7, -0.7, -1.6, -3.9, -5.3, -6.3, -9.0, -12.7, -14.5, -16.7, -21.0, -18.9],
+            [0, -1.0, -1.7, -3.1, -5.8, -7.0, -8.7, -11.5, -15.0, -17.8, -21.5, -25.0, -26.3],
+        ]
+    ),
+)
+"""Human speech, as measured by Monson, Hunter and Story (2012)."""

@@ -1,0 +1,1 @@
+"""Microphone arrays: geometry, localisation and beamforming."""
