@@ -1,0 +1,45 @@
+"""Alignment and decoding with the GMM-HMM."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from frontend.asr.graphs import Graphs
+from frontend.asr.hmm import Hmm, observations
+from frontend.asr.lexicon import Lexicon
+from frontend.asr.search import BestPath, K2Search, KaldiSearch, Search
+
+ALIGNMENT_SCALE = 0.3
+
+
+def _search(search: K2Search | KaldiSearch, scores: torch.Tensor, beam: float) -> BestPath | None:
+    """As Kaldi does, try again with a wider beam if no path gets to the end."""
+    return search(scores, beam) or search(scores, 10 * beam)
+
+
+class Aligner:
+    def __init__(self, hmm: Hmm, lexicon: Lexicon) -> None:
+        self._hmm, self._graphs = hmm, Graphs(hmm, lexicon)
+
+    def __call__(self, fbank: torch.Tensor, words: Sequence[str]) -> np.ndarray | None:
+        """Each frame's state, or None if the words do not fit in the frames."""
+        scores = ALIGNMENT_SCALE * self._hmm.log_likelihoods(observations(fbank))
+        path = _search(Search(self._graphs.alignment(words)), scores, beam=60)
+        return path.states if path else None
+
+
+class Decoder:
+    """`acoustic_scale` is the inverse of the language model's weight."""
+
+    def __init__(
+        self, hmm: Hmm, lexicon: Lexicon, arpa: str, acoustic_scale: float, beam: float
+    ) -> None:
+        graphs = Graphs(hmm, lexicon)
+        self._hmm, self._words, self._search = hmm, graphs.words, Search(graphs.decoding(arpa))
+        self._scale, self._beam = acoustic_scale, beam
+
+    def __call__(self, fbank: torch.Tensor) -> str:
+        scores = self._scale * self._hmm.log_likelihoods(observations(fbank))
+        path = _search(self._search, scores, self._beam)
+        return " ".join(self._words[k] for k in path.words) if path else ""
