@@ -1,0 +1,1 @@
+"""Other tools' formats: audio files, Kaldi folders and Lhotse cuts."""

@@ -1,0 +1,76 @@
+"""Reading and writing audio files."""
+
+import io
+import logging
+import re
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from frontend.errors import FrontendError, naming
+from frontend.files import PathLike, atomic
+from frontend.pipeline import check_audio, check_size
+
+log = logging.getLogger(__name__)
+
+SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".aiff", ".au", ".caf", ".w64"}
+
+_SHORTFALL = re.compile(r"^ *(?:data|SSND) *: *(\d+) \(should be (\d+)\)", re.MULTILINE)
+_UNKNOWN_LENGTH = 0x7FFF0000
+"""Programs that write WAV to a pipe declare a length of about 2 or 4 GiB."""
+
+
+def read_audio(source: PathLike | io.BytesIO, name: str | None = None) -> tuple[np.ndarray, int]:
+    """The waveform and its sampling rate. Errors cite `name`, or else the path."""
+    with naming(name or str(source)):
+        try:
+            stream = source if isinstance(source, io.BytesIO) else Path(source).open("rb")  # noqa: SIM115
+            with stream, soundfile.SoundFile(stream) as file:
+                check_size(file.channels, file.frames)
+                samples = file.read(dtype="float32", always_2d=True).T
+                sizes = _SHORTFALL.search(file.extra_info)
+                cut_short = sizes is not None and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_LENGTH
+                if cut_short or (file.format != "MP3" and samples.shape[1] < file.frames):
+                    raise FrontendError("the file is truncated")
+                rate = file.samplerate
+        except OSError as error:
+            raise FrontendError(error.strerror) from error
+        except soundfile.LibsndfileError as error:
+            raise FrontendError(f"empty, damaged or not audio ({error.error_string})") from error
+        if not samples.size:
+            raise FrontendError("the file holds no samples")
+        return check_audio(samples, rate), rate
+
+
+def read_response(path: PathLike | None, rate: int) -> np.ndarray | None:
+    """An impulse response at `rate`, if there is a path."""
+    if path is None:
+        return None
+    response, own_rate = read_audio(path)
+    if own_rate == rate:
+        return response
+    from scipy.signal import resample_poly  # Slow to import.
+
+    return resample_poly(response, rate, own_rate, axis=1)
+
+
+def write_audio(path: PathLike, samples: np.ndarray, rate: int, subtype: str = "") -> None:
+    """Write in the format that the suffix names, with samples of `subtype` if it has that type.
+
+    Audio that would clip is turned down, with a warning.
+    """
+    container = Path(path).suffix[1:].upper()
+    if Path(path).suffix.lower() not in SUFFIXES:
+        raise FrontendError(f"{path}: the name must end in one of {' '.join(sorted(SUFFIXES))}")
+    if not re.match("PCM|FLOAT|DOUBLE", subtype) or not soundfile.check_format(container, subtype):
+        subtype = soundfile.default_subtype(container)
+    peak = float(np.abs(samples).max())
+    if peak > 1 and subtype not in ("FLOAT", "DOUBLE"):
+        log.warning("%s: turned down by %.1f dB, or it would clip", path, 20 * np.log10(peak))
+        samples = samples / peak
+    try:
+        with atomic(path) as temporary, temporary.open("wb") as stream:
+            soundfile.write(stream, samples.T, rate, subtype, format=container)
+    except soundfile.LibsndfileError as error:
+        raise FrontendError(f"{path}: cannot be written ({error.error_string})") from error

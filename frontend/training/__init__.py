@@ -1,0 +1,1 @@
+"""Fitting the face-orientation stage against an HMM."""
