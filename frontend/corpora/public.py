@@ -1,0 +1,72 @@
+"""LibriSpeech, Common Voice and AN4."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from contextlib import redirect_stderr
+from pathlib import Path
+
+from lhotse import CutSet
+from lhotse.cut import Cut
+from lhotse.recipes import librispeech
+
+from frontend.corpora.common import Parts, hold_out, utterance_cut
+from frontend.errors import FrontendError
+from frontend.files import read_lines, read_text
+
+_AN4_TUNING_SPEAKERS = 10
+
+
+def prepare_librispeech(root: Path, subsets: dict[str, Sequence[str]]) -> Parts:
+    """Each part is the first of its candidate subsets that the folder has."""
+    parts = {}
+    for part, candidates in subsets.items():
+        name = next((name for name in candidates if (root / name).is_dir()), None)
+        if name is None:
+            raise FrontendError(f"{root}: expected a folder {' or '.join(candidates)}")
+        with redirect_stderr(io.StringIO()):  # Three progress bars a subset, even in a log.
+            manifests = librispeech.prepare_librispeech(root, dataset_parts=[name])[name]
+        cuts = CutSet.from_manifests(manifests["recordings"], manifests["supervisions"])
+        parts[part] = [cut.with_id(cut.recording_id) for cut in cuts]
+    return parts
+
+
+def _common_voice_part(root: Path, name: str) -> list[Cut]:
+    table = root / f"{name}.tsv"
+    rows = csv.DictReader(read_text(table).split("\n"), delimiter="\t", quoting=csv.QUOTE_NONE)
+    cuts = []
+    for row in rows:
+        path, text, speaker = (row.get(column) for column in ("path", "sentence", "client_id"))
+        if not path or not speaker or text is None:
+            raise FrontendError(
+                f"{table}:{rows.line_num}: expected client_id, path and sentence, with tabs between"
+            )
+        cuts.append(utterance_cut(Path(path).stem, root / "clips" / path, text, speaker))
+    return cuts
+
+
+def prepare_common_voice(root: Path) -> Parts:
+    """One language's folder. Lhotse's own reader insists on columns that many releases lack."""
+    names = {"train": "train", "tune": "dev", "test": "test"}
+    return {part: _common_voice_part(root, name) for part, name in names.items()}
+
+
+def _an4_part(root: Path, name: str) -> list[Cut]:
+    files = [line for _, line in read_lines(root / "etc" / f"{name}.fileids")]
+    transcription = root / "etc" / f"{name}.transcription"
+    texts = [line for _, line in read_lines(transcription)]
+    if len(files) != len(texts):
+        raise FrontendError(f"{transcription}: {len(texts)} lines for {len(files)} files")
+    cuts = []
+    for file, text in zip(files, texts, strict=True):
+        stem = root / "wav" / file
+        path = next(stem.parent.glob(f"{stem.name}.*"), stem)
+        words = re.sub(r"</?s>|\(\S*\)", " ", text)
+        cuts.append(utterance_cut(stem.name, path, words, stem.parent.name))
+    return cuts
+
+
+def prepare_an4(root: Path) -> Parts:
+    train, tune = hold_out(_an4_part(root, "an4_train"), _AN4_TUNING_SPEAKERS)
+    return {"train": train, "tune": tune, "test": _an4_part(root, "an4_test")}

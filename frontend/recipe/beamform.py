@@ -1,0 +1,56 @@
+"""Stage 3: locate the talker and beamform to one channel."""
+
+import logging
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from lhotse.cut import Cut
+
+from frontend.arrays import load_array
+from frontend.corpora.common import utterance_cut
+from frontend.errors import naming
+from frontend.files import file_name
+from frontend.interop.audio import read_audio, write_audio
+from frontend.recipe.experiment import Experiment
+from frontend.signal import SAMPLING_RATE
+from frontend.spatial.beamform import steer
+from frontend.spatial.geometry import MicrophoneArray
+
+log = logging.getLogger(__name__)
+
+
+def _beamform(array: MicrophoneArray | None, simulated: bool, folder: Path, cut: Cut) -> list[Cut]:
+    """A simulated room's response goes through the same beam, to be row G's truth."""
+    source, samples = cut.supervisions[0], cut.load_audio()
+    if array is not None and not (simulated and len(samples) == 1):
+        with naming(cut.id):
+            samples = array.select(samples)
+    beam = steer(samples, SAMPLING_RATE, array)
+    path, labels = folder / f"{file_name(cut.id)}.wav", source.custom | {"located": beam.azimuth}
+    write_audio(path, beam(samples), SAMPLING_RATE, "FLOAT")
+    if simulated:
+        labels["response"] = str(folder / "responses" / path.name)
+        write_audio(
+            labels["response"], beam(read_audio(source.response)[0]), SAMPLING_RATE, "FLOAT"
+        )
+    return [utterance_cut(cut.id, path, source.text, source.speaker, **labels)]
+
+
+def beamform(experiment: Experiment) -> None:
+    config = experiment.config
+    array = load_array(config.array) if config.array else None
+    for part in ("train", "test"):
+        work = partial(_beamform, array, config.simulated, experiment.folder(3) / part)
+        labels = [
+            c.supervisions[0].custom
+            for c in experiment.make_cuts(3, part, work, experiment.cuts(2, part))
+        ]
+        errors = [
+            abs((own["located"] - own["azimuth"] + 180) % 360 - 180)
+            for own in labels
+            if config.simulated and own["located"] is not None
+        ]
+        if errors:
+            within = 100 * np.mean(np.less_equal(errors, 10))
+            log.info("  %s: %.1f%% of talkers located within 10 degrees", part, within)

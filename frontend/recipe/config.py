@@ -1,0 +1,118 @@
+"""A recipe's settings. docs/recipes.md explains each."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from frontend.angles import parse_angle
+from frontend.errors import FrontendError
+from frontend.files import read_text
+from frontend.recipe.rows import ROWS
+
+Count = Annotated[int, Field(ge=1)]
+File = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+Thetas = Annotated[
+    list[float], Field(min_length=1), AfterValidator(lambda x: sorted(set(map(parse_angle, x))))
+]
+Side = Annotated[float, Field(ge=2.2, le=30)]
+Rt60 = Annotated[float, Field(ge=0, le=2)]
+
+
+class Config(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    name: str = "recipe"
+    format: Literal["jnas", "librispeech", "commonvoice", "an4", "recordings"] = "jnas"
+    corpus: File | None = None
+    language: str = "en"
+    encoding: str = "utf-8"
+    jnas_test_set: str = "IPA98_testset_100"
+    jnas_microphone: Literal["HS", "DT"] = "HS"
+    librispeech_train: list[str] = ["train-clean-5", "train-clean-100"]
+    librispeech_tune: list[str] = ["dev-clean-2", "dev-other"]
+    librispeech_test: list[str] = ["dev-clean", "test-clean"]
+    synthetic_speakers: Annotated[int, Field(ge=3, le=300)] = 24
+    synthetic_sentences: Annotated[int, Field(ge=2, le=99)] = 14
+
+    array: str | None = "reverb"
+    rt60: tuple[Rt60, Rt60] = (0.94, 0.94)
+    snr: tuple[float, float] = (30, 30)
+    smallest_room: tuple[Side, Side, Side] = (7, 5.5, 2.8)
+    largest_room: tuple[Side, Side, Side] = (10, 8, 3.5)
+    distances: Annotated[list[Annotated[float, Field(ge=0.2)]], Field(min_length=1)] = [2, 3]
+    thetas: Thetas = [-30, -15, 0, 15, 30, 60, 90, 180]
+    test_thetas: Thetas | None = None
+    directivity: File | None = None
+    directivity_spread: Annotated[float, Field(ge=0, le=1)] = 0.2
+    one_microphone_share: Annotated[float, Field(ge=0, le=1)] = 0
+    train_utterances: Count | None = None
+    fit_utterances: Count = 80
+    evaluate: Literal["tune", "test"] = "test"
+    test_utterances: Count = 100
+    seed: Annotated[int, Field(ge=0)] = 0
+
+    lexicon: File | None = None
+    hmm_iterations: Annotated[int, Field(ge=2)] = 20
+    hmm_components: Count = 8
+
+    response: File | None = None
+    blind: bool = False
+    search_seconds: Annotated[float, Field(gt=0)] = 300
+
+    rows: list[str] = list(ROWS)
+    recognizer: str = "hmm"
+    arpa: File | None = None
+    lm_text: File | None = None
+    lm_order: Annotated[int, Field(ge=1, le=5)] = 3
+    vocabulary: Count = 20000
+    acoustic_scale: Annotated[float, Field(gt=0)] = 0.1
+    beam: Annotated[float, Field(gt=0)] = 16
+    cache: File | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> "Config":
+        if 0 not in self.thetas:
+            raise ValueError("thetas must include 0, the reference")
+        if unknown := set(self.rows) - set(ROWS):
+            raise ValueError(f"rows has {min(unknown)!r}; the rows are {', '.join(ROWS)}")
+        if not self.rows or len(set(self.rows)) < len(self.rows):
+            raise ValueError("rows must name at least one row, and each only once")
+        if len(set(self.distances)) < len(self.distances):
+            raise ValueError("distances must name each distance only once")
+        if self.rt60[0] > self.rt60[1] or self.snr[0] > self.snr[1]:
+            raise ValueError("rt60 and snr are ranges, with the lower end first")
+        if self.arpa and self.lm_text:
+            raise ValueError("give either arpa or lm_text")
+        if self.blind and self.response:
+            raise ValueError("give either blind or response")
+        if self.simulated and self.array is None:
+            raise ValueError("simulation needs an array")
+        return self
+
+    @property
+    def simulated(self) -> bool:
+        return self.format != "recordings"
+
+
+def read_config(paths: Iterable[Path], options: dict[str, Any]) -> Config:
+    """Later files override earlier ones, and `options` override them all."""
+    settings: dict[str, Any] = {}
+    for path in paths:
+        try:
+            layer = yaml.safe_load(read_text(path)) or {}
+        except yaml.YAMLError as error:
+            raise FrontendError(f"{path}: {' '.join(str(error).split())}") from error
+        if not isinstance(layer, dict):
+            raise FrontendError(f"{path}: expected lines of `setting: value`")
+        settings |= layer
+        try:
+            Config.model_validate(settings)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+            where = [str(path), *map(str, fault["loc"][:1])]
+            raise FrontendError(": ".join([*where, cause.removeprefix("Value error, ")])) from error
+    return Config.model_validate(settings | options)

@@ -1,0 +1,74 @@
+"""Stage 6: a lazily dereverberated cut set for each row of the table, and its fbank."""
+
+from lhotse import CutSet
+from lhotse.cut import Cut
+from lhotse.utils import fastcopy
+
+from frontend.arrays import load_array
+from frontend.errors import FrontendError
+from frontend.interop.cuts import dereverberate
+from frontend.recipe.config import Config
+from frontend.recipe.experiment import Experiment, random_source
+from frontend.recipe.rows import PROPOSED, ROWS, Row
+from frontend.recipe.speech import dry_sources, extract_features, frontal
+
+
+def table_rows(config: Config) -> dict[str, Row]:
+    """Recordings come with neither their dry speech nor their true response."""
+    rows = {name: row for name, row in ROWS.items() if name in config.rows}
+    if not config.simulated:
+        rows = {
+            name: row
+            for name, row in rows.items()
+            if row.audio != "dry" and row.method != "true-response"
+        }
+    if not rows:
+        raise FrontendError("none of the rows can be made from recordings")
+    return rows
+
+
+def _first_microphone(cut: Cut, config: Config) -> Cut:
+    array = load_array(config.array) if config.array else None
+    channel = array.first_channel if array and cut.num_channels == array.device_channels else 0
+    return cut.with_channels(channel) if cut.num_channels > 1 else cut
+
+
+def _told(cuts: list[Cut], row: Row, seed: int) -> list[Cut]:
+    """The cuts, labelled with the theta that the row is allowed to know."""
+    true = [cut.supervisions[0].theta for cut in cuts]
+    thetas = {
+        "true": true,
+        "zero": [0.0] * len(cuts),
+        "unknown": [None] * len(cuts),
+        "shuffled": random_source(seed, "shuffle").permutation(true).tolist(),
+    }[row.theta]
+    return [
+        fastcopy(
+            cut,
+            supervisions=[
+                fastcopy(s, custom=s.custom | {"theta": theta}) for s in cut.supervisions
+            ],
+        )
+        for cut, theta in zip(cuts, thetas, strict=True)
+    ]
+
+
+def enhance(experiment: Experiment) -> None:
+    """Frontal training speech goes through the transform too, for stage 7's matched HMM."""
+    config, model, beams = experiment.config, experiment.folder(5), experiment.cuts(3, "test")
+    for name, row in table_rows(config).items():
+        if row.audio == "dry":
+            cuts = dry_sources(experiment, config.evaluate, beams)
+        elif row.audio == "microphone":
+            cuts = [_first_microphone(cut, config) for cut in experiment.cuts(2, "test")]
+        elif row.method == "none":
+            cuts = beams
+        else:
+            cuts = list(
+                dereverberate(CutSet(_told(beams, row, config.seed)), model, method=row.method)
+            )
+        extract_features(experiment, 6, name, cuts)
+    train = CutSet(frontal(experiment.cuts(3, "train")))
+    extract_features(
+        experiment, 6, "train", list(dereverberate(train, model, method=ROWS[PROPOSED].method))
+    )

@@ -1,0 +1,195 @@
+"""Stage 5: fit the RTF filters, suppression weights and gain tables, and save the model."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import zip_longest
+from pathlib import Path
+
+import kaldiio
+import numpy as np
+from lhotse.cut import Cut
+
+from frontend.asr.hmm import Hmm
+from frontend.asr.lexicon import Lexicon, read_lexicon
+from frontend.asr.recognizer import Aligner
+from frontend.asr.train import Utterance, train_hmm
+from frontend.dereverb.decay import RoomDecay
+from frontend.dereverb.envelope import late_share
+from frontend.dereverb.orientation import OrientationModel
+from frontend.dereverb.rtf_filter import corrected_envelope
+from frontend.model import save_model
+from frontend.parallel import parallel_map
+from frontend.recipe.align import ADAPTATION_ITERATIONS
+from frontend.recipe.experiment import Experiment, random_source
+from frontend.recipe.room import room_decay, true_envelope
+from frontend.recipe.speech import frontal
+from frontend.signal import SAMPLING_RATE
+from frontend.signal.bands import BANDS
+from frontend.signal.stft import Stft
+from frontend.training.example import Example
+from frontend.training.gains import fit_equalizer, fit_gain_table
+from frontend.training.rtf_filter import fit_filter
+from frontend.training.weights import fit_weights, suppressed_fbank
+
+log = logging.getLogger(__name__)
+
+Aligned = Sequence[tuple[Cut, np.ndarray]]
+
+_RECORDED_SETTINGS = (
+    "format language rt60 snr smallest_room largest_room distances thetas directivity_spread "
+    "one_microphone_share blind fit_utterances search_seconds seed"
+)
+
+
+@dataclass(frozen=True)
+class _Fitter:
+    """The filter is fitted against `reverberant`, and the weights against `clean`."""
+
+    room: RoomDecay
+    lexicon: Lexicon
+    reverberant: Hmm
+    clean: Hmm
+    seconds: float
+
+    def examples(self, group: Aligned) -> list[Example]:
+        examples = []
+        for cut, states in group:
+            samples, labels = cut.load_audio(), cut.supervisions[0]
+            envelope = self.room.envelope(samples, Stft(SAMPLING_RATE))
+            examples.append(
+                Example(
+                    samples,
+                    labels.text.split(),
+                    states,
+                    envelope,
+                    (labels.utterance, labels.distance),
+                )
+            )
+        return examples
+
+    def sample(self, group: Aligned) -> list[Example]:
+        """The first `seconds` of the group: a few minutes settle eight parameters."""
+        count = int(np.searchsorted(np.cumsum([cut.duration for cut, _ in group]), self.seconds))
+        return self.examples(group[: count + 1])
+
+    def strengths(self, group: Aligned) -> np.ndarray:
+        return fit_filter(
+            self.sample(group), self.reverberant, Aligner(self.reverberant, self.lexicon)
+        )
+
+    def weights(self, job: tuple[Aligned, np.ndarray | None]) -> np.ndarray:
+        """With the response that the strengths correct, or without them the true one."""
+        group, strengths = job
+        examples = [
+            replace(
+                e,
+                envelope=true_envelope(cut)
+                if strengths is None
+                else corrected_envelope(e.envelope, strengths),
+            )
+            for e, (cut, _) in zip(self.sample(group), group, strict=False)
+        ]
+        return fit_weights(examples, self.clean)
+
+    def gains(self, reference: Aligned, group: Aligned) -> tuple[np.ndarray, np.ndarray]:
+        facing, turned = self.examples(reference), self.examples(group)
+        return fit_equalizer(facing, turned), fit_gain_table(facing, turned)
+
+    def with_suppressed_hmm(self, reference: Aligned, jobs: int) -> "_Fitter":
+        """Without dry speech, the cleanest to be had is frontal speech after plain subtraction."""
+        utterances = [
+            Utterance("", e.words, len(e.states), suppressed_fbank(e, np.ones(BANDS)).clone)
+            for e in self.examples(reference)
+        ]
+        return replace(
+            self,
+            clean=train_hmm(
+                utterances, self.lexicon, ADAPTATION_ITERATIONS, 1, jobs, self.reverberant
+            ),
+        )
+
+
+def _groups(cuts: list[Cut], alignments: Path, limit: int) -> dict[float, Aligned]:
+    """Up to `limit` aligned cuts for each angle. Takes recorded at the most angles come first."""
+    states = dict(kaldiio.load_ark(alignments.open("rb")))
+    cuts = [cut for cut in cuts if cut.id in states]
+    frontal(cuts)
+    angles: dict[str, set[float]] = {}
+    for cut in cuts:
+        angles.setdefault(cut.supervisions[0].utterance, set()).add(cut.supervisions[0].angle)
+    rank = {take: (-len(own), random_source(take).random()) for take, own in angles.items()}
+    cuts.sort(key=lambda cut: rank[cut.supervisions[0].utterance])
+    return {
+        angle: [(cut, states[cut.id]) for cut in cuts if cut.supervisions[0].angle == angle][:limit]
+        for angle in sorted(set().union(*angles.values()))
+    }
+
+
+def _mixture(groups: list[Aligned]) -> Aligned:
+    """The angles in turn, each starting from another sentence."""
+    turned = [[*group[k:], *group[:k]] for k, group in enumerate(groups)]
+    return [item for row in zip_longest(*turned) for item in row if item is not None]
+
+
+def _report(model: OrientationModel, groups: dict[float, Aligned], simulated: bool) -> None:
+    envelope = model.room.envelopes[-1]
+    for k, (angle, group) in enumerate(groups.items()):
+        lines = {
+            "weights": model.weights[k],
+            "late share, corrected": late_share(corrected_envelope(envelope, model.strengths[k])),
+            "back-off gain, dB": model.gain_tables[k, -1, :, 0] * 20 / np.log(10),
+        }
+        if simulated:
+            lines["late share, true"] = np.mean(
+                [late_share(true_envelope(cut)) for cut, _ in group], 0
+            )
+        for name, values in lines.items():
+            log.debug(
+                "theta %4g %-22s %s", angle, name, " ".join(f"{value:6.2f}" for value in values)
+            )
+
+
+def fit(experiment: Experiment) -> None:
+    config, jobs, source = experiment.config, experiment.jobs, experiment.folder(4)
+    cuts = experiment.cuts(3, "train")
+    by_angle = _groups(cuts, source / "states.ark", config.fit_utterances)
+    groups, zero = list(by_angle.values()), list(by_angle).index(0)
+    reverberant = Hmm.load(source / "reverberant.safetensors")
+    clean = Hmm.load(source / "dry.safetensors") if config.simulated else reverberant
+    lexicon = read_lexicon(source / "lexicon.txt")
+    fitter = _Fitter(
+        room_decay(experiment, cuts), lexicon, reverberant, clean, config.search_seconds
+    )
+    if not config.simulated:
+        fitter = fitter.with_suppressed_hmm(groups[zero], jobs)
+
+    strengths = np.array(list(parallel_map(fitter.strengths, groups, jobs, "RTF filters")))
+    # What frontal speech gains from a filter is due to the HMM's imperfection, not to orientation.
+    strengths -= strengths[zero].copy()
+    searches = [(_mixture(groups), strengths[zero]), *zip(groups, strengths, strict=True)]
+    searches += [(group, None) for group in groups if config.simulated]
+    pooled, *weights = parallel_map(fitter.weights, searches, jobs, "suppression weights")
+    gains = parallel_map(partial(fitter.gains, groups[zero]), groups, jobs, "gain tables")
+    equalizers, tables = map(np.array, zip(*gains, strict=True))
+    model = OrientationModel(
+        room=fitter.room,
+        thetas=np.array(list(by_angle)),
+        strengths=strengths,
+        weights=np.array(weights[: len(groups)]),
+        response_weights=np.array(weights[-len(groups) :]),
+        pooled_weights=pooled,
+        equalizers=equalizers,
+        gain_tables=tables,
+    )
+    _report(model, by_angle, config.simulated)
+    beamformed = any(cut.num_channels > 1 for cut in experiment.cuts(2, "train"))
+    settings = config.model_dump(mode="json", include=set(_RECORDED_SETTINGS.split()))
+    if not config.simulated:
+        settings = {
+            name: settings[name]
+            for name in ("format", "language", "fit_utterances", "search_seconds")
+        }
+    save_model(experiment.folder(5), model, ["delay-and-sum"] * beamformed, settings)
+    log.info("  the model is in %s", experiment.folder(5))

@@ -1,0 +1,101 @@
+"""The command line that every stage's script shares."""
+
+import argparse
+import logging
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import joblib
+
+from frontend.errors import FrontendError, run_command
+from frontend.recipe.config import read_config
+from frontend.recipe.experiment import STAGES, Experiment
+
+log = logging.getLogger(__name__)
+
+Step = Callable[[Experiment], None]
+
+
+def _parser() -> argparse.ArgumentParser:
+    stages = "\n".join(f"  {number}  {stage.title}" for number, stage in STAGES.items())
+    parser = argparse.ArgumentParser(
+        "run.sh",
+        description="From a corpus to error rates by face orientation.",
+        epilog=f"stages:\n{stages}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--defaults", type=Path, required=True, help=argparse.SUPPRESS)
+    add("--corpus", type=Path, metavar="DIR", help="the corpus (JNAS is synthesised without it)")
+    add("--exp", type=Path, metavar="DIR", help="where outputs go (default: exp/RECIPE)")
+    add("--stage", type=int, default=1, choices=STAGES, metavar="N", help="the first stage to run")
+    add("--stop-stage", type=int, default=max(STAGES), choices=STAGES, metavar="N", help="the last")
+    add("--nj", type=int, default=min(joblib.cpu_count(), 8), metavar="N", help="parallel jobs")
+    add(
+        "--config",
+        type=Path,
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="YAML settings to override",
+    )
+    add(
+        "--encoding",
+        metavar="NAME",
+        help="of JNAS transcripts, and your lexicon and LM (default: utf-8)",
+    )
+    return parser
+
+
+def _experiment(arguments: argparse.Namespace) -> Experiment:
+    if arguments.nj < 1 or arguments.stage > arguments.stop_stage:
+        raise FrontendError("--nj must be at least 1, and --stage at most --stop-stage")
+    options = {name: getattr(arguments, name) for name in ("corpus", "encoding")}
+    config = read_config(
+        [arguments.defaults, *arguments.config], {k: v for k, v in options.items() if v is not None}
+    )
+    for name, value in config:
+        if isinstance(value, Path) and name != "cache" and not value.exists():
+            raise FrontendError(f"{value}: the {name} is not there")
+    root = (arguments.exp or Path("exp", config.name)).resolve()
+    if config.corpus and root.is_relative_to(config.corpus.resolve()):
+        raise FrontendError(f"{root}: --exp must lie outside the corpus")
+    return Experiment(root, config, arguments.nj)
+
+
+def _log_to(path: Path) -> None:
+    """Everything goes to the stage's log, and all but the detail to the terminal as well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file, terminal = logging.FileHandler(path, encoding="utf-8"), logging.StreamHandler()
+    file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    terminal.setLevel(logging.INFO)
+    logger = logging.getLogger("frontend")
+    logger.handlers, logger.propagate = [file, terminal], False
+    logger.setLevel(logging.DEBUG)
+
+
+def run_stage(number: int, step: Step, show: Step | None = None) -> None:
+    """Run `step` if the command line asks for this stage and it is not up to date, then `show`."""
+
+    def command() -> None:
+        arguments = _parser().parse_args()
+        experiment = _experiment(arguments)
+        if not arguments.stage <= number <= arguments.stop_stage:
+            return
+        _log_to(experiment.root / "log" / f"{number}-{STAGES[number].folder}.log")
+        heading = f"Stage {number}: {STAGES[number].title}"
+        if experiment.is_done(number):
+            log.info("%s (up to date)", heading)
+        else:
+            log.info(heading)
+            start = time.monotonic()
+            experiment.begin(number)
+            step(experiment)
+            experiment.finish(number)
+            log.info("  done in %.0f s", time.monotonic() - start)
+        if show:
+            show(experiment)
+
+    sys.exit(run_command("run.sh", command))

@@ -1,0 +1,159 @@
+"""Stage 8: error rates by row, distance and orientation, and paired comparisons with F-b."""
+
+import csv
+import io
+import logging
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from frontend.asr.scoring import Rate, Unit, bootstrap, count_errors
+from frontend.asr.text import morphemes
+from frontend.files import read_text, write_text
+from frontend.recipe.enhance import table_rows
+from frontend.recipe.experiment import Experiment
+from frontend.recipe.report import (
+    ALL,
+    MEASURES,
+    Cell,
+    Comparison,
+    Results,
+    format_results,
+    plot_results,
+)
+from frontend.recipe.rows import PROPOSED, ROWS
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """`counts` holds the errors and the reference's length, in each unit."""
+
+    utterance: str
+    distance: str
+    theta: str
+    counts: dict[Unit, tuple[int, int]]
+    runaway: bool
+
+
+def _scored(experiment: Experiment, name: str, units: list[Unit]) -> list[_Scored]:
+    config, scored = experiment.config, []
+    # A pretrained model writes Japanese without spaces, so both texts are split in the same way.
+    split = cache(morphemes) if config.language == "ja" and config.recognizer != "hmm" else str
+    for cut in experiment.cuts(7, name):
+        text, labels = cut.supervisions[0].text, cut.supervisions[0].custom
+        distance, theta = (
+            ALL if labels.get(key) is None else f"{labels[key]:g}" for key in ("distance", "angle")
+        )
+        counts = {
+            unit: count_errors(split(text), split(labels["hypothesis"]), unit) for unit in units
+        }
+        scored.append(
+            _Scored(labels.get("utterance", cut.id), distance, theta, counts, labels["runaway"])
+        )
+    return scored
+
+
+def _conditions(scored: list[_Scored]) -> dict[tuple[str, str], list[int]]:
+    """The members of each (distance, theta), with `ALL` for a whole row or column of them."""
+
+    def values(found: set[str]) -> list[str]:
+        return [*sorted(found - {ALL}, key=float), ALL]
+
+    members = {
+        (distance, theta): [
+            k
+            for k, s in enumerate(scored)
+            if distance in (ALL, s.distance) and theta in (ALL, s.theta)
+        ]
+        for distance in values({s.distance for s in scored})
+        for theta in values({s.theta for s in scored})
+    }
+    return {condition: own for condition, own in members.items() if own}
+
+
+def _rate(scored: list[_Scored], unit: Unit) -> Rate:
+    errors, lengths = zip(*(s.counts[unit] for s in scored), strict=True)
+    return bootstrap(errors, lengths, [s.utterance for s in scored])
+
+
+def _compare(other: list[_Scored], proposed: list[_Scored], unit: Unit) -> Comparison:
+    errors, lengths = zip(*(s.counts[unit] for s in other), strict=True)
+    saved = [count - s.counts[unit][0] for count, s in zip(errors, proposed, strict=True)]
+    utterances = [s.utterance for s in other]
+    return Comparison(bootstrap(saved, lengths, utterances), bootstrap(saved, errors, utterances))
+
+
+def _columns(name: str, rate: Rate) -> dict[str, object]:
+    return {
+        name: f"{rate.value:.2f}",
+        f"{name}_low": f"{rate.low:.2f}",
+        f"{name}_high": f"{rate.high:.2f}",
+    }
+
+
+def _write_csv(path: Path, records: list[dict[str, object]]) -> None:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(records[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(records)
+    write_text(path, text.getvalue())
+
+
+def _write_tables(folder: Path, results: Results) -> None:
+    records: list[dict[str, object]] = []
+    for (row, distance, theta), cell in results.cells.items():
+        records.append(
+            {
+                "row": row,
+                "distance": distance,
+                "theta": theta,
+                "utterances": cell.utterances,
+                "runaways": cell.runaways,
+            }
+        )
+        for unit, rate in cell.rates.items():
+            records[-1] |= _columns(MEASURES[unit].lower().replace(" ", "_"), rate)
+    _write_csv(folder / "results.csv", records)
+    if results.comparisons:
+        records = [
+            {"row": row, "distance": distance, "theta": theta, "measure": MEASURES[results.unit]}
+            | _columns("points_saved", comparison.points)
+            | _columns("percent_removed", comparison.share)
+            for (row, distance, theta), comparison in results.comparisons.items()
+        ]
+        _write_csv(folder / "comparisons.csv", records)
+
+
+def score(experiment: Experiment) -> None:
+    config, folder = experiment.config, experiment.folder(8)
+    units: list[Unit] = ["word", "char", "kana"] if config.language == "ja" else ["word", "char"]
+    rows = {name: _scored(experiment, name, units) for name in table_rows(config)}
+    results = Results(
+        {}, {}, "char" if config.language == "ja" and config.recognizer != "hmm" else "word"
+    )
+    for name, scored in rows.items():
+        for condition, members in _conditions(scored).items():
+            own = [scored[k] for k in members]
+            rates = {unit: _rate(own, unit) for unit in units}
+            results.cells[name, *condition] = Cell(len(own), sum(s.runaway for s in own), rates)
+            if PROPOSED in rows and name != PROPOSED and ROWS[name].audio != "dry":
+                results.comparisons[name, *condition] = _compare(
+                    own, [rows[PROPOSED][k] for k in members], results.unit
+                )
+    _write_tables(folder, results)
+    plot_results(folder / "results.png", results)
+    origin = "Rooms and orientation are simulated" if config.simulated else "Real recordings"
+    speech = (
+        "synthetic speech"
+        if config.corpus is None
+        else f"the {config.evaluate} part of {config.name}"
+    )
+    heading = f"Recogniser: {config.recognizer}, on {speech}. {origin}."
+    write_text(folder / "results.txt", f"{heading}\n\n{format_results(results)}\n")
+
+
+def show(experiment: Experiment) -> None:
+    log.info("  the table, CSV files and plot are in %s", experiment.folder(8))
+    print(f"\n{read_text(experiment.folder(8) / 'results.txt')}", end="")

@@ -1,0 +1,3 @@
+name: librispeech
+format: librispeech
+recognizer: facebook/wav2vec2-base-960h

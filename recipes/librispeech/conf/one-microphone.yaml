@@ -1,0 +1,3 @@
+array: mono
+distances: [2]
+rows: [dry, none, rtf-gain]
