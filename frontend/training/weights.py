@@ -13,14 +13,14 @@ from frontend.signal.fbank import fbank
 from frontend.signal.stft import Stft
 from frontend.training.example import Example
 
-GRID = np.array([0, 0.5, 1, 2, 4, 8, 16])
+GRID = np.array([1.0, 2, 4, 8, 16])
 POSTERIOR_SCALE = 0.4
 
 _STEPS = (1, 0.5)
 _MOVES = [*np.tri(BANDS), *np.tri(BANDS).T[1:]]
 """Each moves all bands up to one, or from one on, and so makes a single step between bands."""
 _LEAST_GAIN = 2e-4
-_SMOOTHNESS = 0.004
+_SMOOTHNESS = 0.01
 """The cost of a factor of two between neighbouring bands. Without it the weights are erratic."""
 
 

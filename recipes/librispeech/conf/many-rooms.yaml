@@ -7,9 +7,9 @@ largest_room: [11, 9, 4]
 distances: [1, 1.5, 2, 2.5]
 one_microphone_share: 0.5
 directivity_spread: 0.3
-thetas: [0, 45, 90, 135, 180]
-fit_utterances: 100
-search_seconds: 500
+thetas: [0, 60, 120, 180]
+fit_utterances: 80
+search_seconds: 400
 
 test_thetas: [0, 180]
 test_utterances: 25
