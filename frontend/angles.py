@@ -9,6 +9,8 @@ from frontend.files import PathLike, read_table
 
 log = logging.getLogger(__name__)
 
+_NAME = r".*\.[A-Za-z]\w*(?=\s)|\S+"
+
 
 def parse_angle(value: str | float) -> float:
     """Degrees in (-180, 180], so that `330`, `-30` and `-30.0` are one angle."""
@@ -22,9 +24,9 @@ def parse_angle(value: str | float) -> float:
 
 
 def read_angles(path: PathLike) -> dict[str, float]:
-    """A `utt2theta` file: one `utterance degrees` line each."""
+    """Lines of `name degrees`. Only a file's name, with its suffix, may have spaces in it."""
     angles = {}
-    for key, (where, value) in read_table(path).items():
+    for key, (where, value) in read_table(path, key_pattern=_NAME).items():
         with naming(where):
             angles[key] = parse_angle(value)
     return angles
@@ -32,4 +34,6 @@ def read_angles(path: PathLike) -> dict[str, float]:
 
 def log_unknown(count: int, total: int) -> None:
     if count:
-        log.info("%d of %d have no theta, and get the weights fitted over all angles", count, total)
+        log.warning(
+            "%d of %d have no theta, and get the weights fitted over all angles", count, total
+        )

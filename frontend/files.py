@@ -1,6 +1,7 @@
 """Reading users' text files, and writing outputs that are either whole or absent."""
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
@@ -33,14 +34,16 @@ def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[tuple[str, s
             yield f"{path}:{number}", line.strip()
 
 
-def read_table(path: PathLike, encoding: str = "utf-8") -> dict[str, tuple[str, str]]:
+def read_table(
+    path: PathLike, encoding: str = "utf-8", key_pattern: str = r"\S+"
+) -> dict[str, tuple[str, str]]:
     """A Kaldi-style `key value...` file, as key -> (`file:number`, value). A value may be empty."""
     table: dict[str, tuple[str, str]] = {}
     for where, line in read_lines(path, encoding):
-        key, *value = line.split(maxsplit=1)
+        _, key, value = re.split(f"({key_pattern})", line, maxsplit=1)
         if key in table:
             raise FrontendError(f"{where}: {key!r} is already listed at {table[key][0]}")
-        table[key] = where, "".join(value)
+        table[key] = where, value.strip()
     return table
 
 

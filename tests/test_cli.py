@@ -87,6 +87,14 @@ def test_a_folder_goes_on_past_bad_files(cli, tmp_path, distant):
     np.testing.assert_allclose(read(tmp_path / "out/deep/b.wav"), expected, atol=1e-4)
 
 
+def test_a_theta_file_may_name_a_file_with_spaces(cli, wav, tmp_path, distant):
+    (tmp_path / "thetas").write_text(f"{wav.name} 180\n", encoding="utf-8")
+    assert cli("enhance", wav, tmp_path / "out.wav", "--theta", tmp_path / "thetas")[0] == 0
+    np.testing.assert_array_equal(
+        read(tmp_path / "out.wav"), Frontend().enhance(distant, RATE, 180)
+    )
+
+
 def test_nothing_is_overwritten(cli, wav):
     before = wav.read_bytes()
     for path in (wav, wav.parent):

@@ -1,6 +1,7 @@
 """Dereverberating a Lhotse cut set, each cut by its own theta."""
 
 import hashlib
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,8 @@ from frontend.files import PathLike, file_name, refuse_to_overwrite
 from frontend.interop.audio import read_response, write_audio
 from frontend.interop.transform import FaceDereverb
 from frontend.pipeline import Frontend
+
+log = logging.getLogger(__name__)
 
 
 def _labels(cut: Cut, name: str) -> list[str | float]:
@@ -78,6 +81,7 @@ class _Dereverberate:
     model: str | None
     theta: float | None
     out_dir: Path | None
+    streaming: bool
     unknown: int = 0
 
     def __call__(self, cut: Cut) -> Cut:
@@ -88,6 +92,8 @@ class _Dereverberate:
         with naming(f"cut {cut.id}"):
             theta = cut_theta(cut) if self.theta is None else self.theta
             self.unknown += theta is None
+            if self.streaming and theta is None and self.unknown == 1:
+                log.warning("%s has no theta; all such cuts get the all-angle weights", cut.id)
             response = None
             if self.frontend.method == "true-response":
                 response = next(map(str, _labels(cut, "response")), None)
@@ -141,8 +147,9 @@ def dereverberate(
     """
     folder = None if out_dir is None else Path(out_dir)
     location = None if model is None else str(Path(model).absolute())
-    convert = _Dereverberate(Frontend(array, model, method), location, theta, folder)
-    if cuts.is_lazy and folder is None:
+    streaming = cuts.is_lazy and folder is None
+    convert = _Dereverberate(Frontend(array, model, method), location, theta, folder, streaming)
+    if streaming:
         return cuts.map(convert)
     converted = [convert(cut) for cut in cuts]
     log_unknown(convert.unknown, len(converted))

@@ -1,5 +1,7 @@
 """Stage 6: a lazily dereverberated cut set for each row of the table, and its fbank."""
 
+import logging
+
 from lhotse import CutSet
 from lhotse.cut import Cut
 from lhotse.utils import fastcopy
@@ -11,6 +13,8 @@ from frontend.recipe.config import Config
 from frontend.recipe.experiment import Experiment, random_source
 from frontend.recipe.rows import PROPOSED, ROWS, Row
 from frontend.recipe.speech import dry_sources, extract_features, frontal
+
+log = logging.getLogger(__name__)
 
 
 def table_rows(config: Config) -> dict[str, Row]:
@@ -57,6 +61,7 @@ def enhance(experiment: Experiment) -> None:
     """Frontal training speech goes through the transform too, for stage 7's matched HMM."""
     config, model, beams = experiment.config, experiment.folder(5), experiment.cuts(3, "test")
     for name, row in table_rows(config).items():
+        log.info("  %s", row.title)
         if row.audio == "dry":
             cuts = dry_sources(experiment, config.evaluate, beams)
         elif row.audio == "microphone":
