@@ -63,6 +63,7 @@ class Config(BaseModel):
     search_seconds: Annotated[float, Field(gt=0)] = 300
 
     rows: list[str] = list(ROWS)
+    detail_thetas: Thetas | None = None
     recognizer: str = "hmm"
     arpa: File | None = None
     lm_text: File | None = None
@@ -84,6 +85,9 @@ class Config(BaseModel):
             raise ValueError("distances must name each distance only once")
         if self.rt60[0] > self.rt60[1] or self.snr[0] > self.snr[1]:
             raise ValueError("rt60 and snr are ranges, with the lower end first")
+        tested = set(self.test_thetas or self.thetas)
+        if self.simulated and not tested.issuperset(self.detail_thetas or []):
+            raise ValueError("detail_thetas must be among the angles that are tested")
         if self.arpa and self.lm_text:
             raise ValueError("give either arpa or lm_text")
         if self.blind and self.response:

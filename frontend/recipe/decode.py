@@ -10,13 +10,14 @@ from frontend.asr.hmm import Hmm
 from frontend.asr.lexicon import read_lexicon, write_lexicon
 from frontend.asr.pretrained import Hypothesis, Pretrained
 from frontend.asr.recognizer import Decoder
+from frontend.errors import FrontendError
 from frontend.files import read_text, write_text
 from frontend.interop.kaldi import write_table
 from frontend.recipe.align import trained_hmm
 from frontend.recipe.enhance import table_rows
 from frontend.recipe.experiment import Experiment
 from frontend.recipe.language import language_model
-from frontend.recipe.rows import Row
+from frontend.recipe.rows import HEADLINE, Row
 from frontend.recipe.speech import features
 
 Recognizer = Callable[[Cut], Hypothesis]
@@ -77,9 +78,12 @@ def decode(experiment: Experiment) -> None:
                 config.recognizer, config.language, config.cache or experiment.root / "cache"
             )
             recognize = partial(_with_pretrained, model)
-        cuts = experiment.make_cuts(
-            7, name, partial(_decode, recognize), experiment.cuts(6, name), 10
-        )
+        cuts = experiment.cuts(6, name)
+        if config.detail_thetas and name not in HEADLINE:
+            cuts = [cut for cut in cuts if cut.supervisions[0].angle in config.detail_thetas]
+        if not cuts:
+            raise FrontendError("no test utterance has one of the detail_thetas")
+        cuts = experiment.make_cuts(7, name, partial(_decode, recognize), cuts, 10)
         write_table(
             folder / f"{name}.hyp",
             {c.id: " ".join(c.supervisions[0].hypothesis.split()) for c in cuts},

@@ -49,7 +49,9 @@ STAGES = {
     4: Stage("hmm", "train the HMM and align", "hmm_"),
     5: Stage("model", "fit the model", "response blind search_seconds"),
     6: Stage("enhanced", "dereverberate and extract features", "rows"),
-    7: Stage("decoded", "decode", "recognizer arpa lm_ vocabulary acoustic_scale beam"),
+    7: Stage(
+        "decoded", "decode", "detail_thetas recognizer arpa lm_ vocabulary acoustic_scale beam"
+    ),
     8: Stage("results", "score"),
 }
 

@@ -62,9 +62,9 @@ def _rates(results: Results, unit: Unit, distance: str) -> str:
     ]
     for name in results.values(0):
         cells = [results.cells.get((name, distance, theta)) for theta in results.thetas]
-        total = results.cells.get((name, distance, ALL)) or results.cells[name, ALL, ALL]
+        total = results.cells.get((name, distance, ALL)) or results.cells.get((name, ALL, ALL))
         values = [f"{cell.rates[unit].value:.1f}" if cell else "" for cell in cells]
-        lines.append([ROWS[name].title, *values, str(total.rates[unit])])
+        lines.append([ROWS[name].title, *values, str(total.rates[unit]) if total else ""])
     return format_table(lines)
 
 
@@ -73,10 +73,9 @@ def _comparisons(results: Results) -> str:
     title = f"{MEASURES[results.unit]} points that {ROWS[PROPOSED].title.split()[0]} saves"
     lines = [[title, *(f"theta {theta}" for theta in thetas), ALL, "% of errors removed"]]
     for name in dict.fromkeys(key[0] for key in results.comparisons):
-        own = [results.comparisons[name, ALL, theta] for theta in (*thetas, ALL)]
-        lines.append(
-            [f"over {ROWS[name].title}", *(str(c.points) for c in own), str(own[-1].share)]
-        )
+        own = [results.comparisons.get((name, ALL, theta)) for theta in (*thetas, ALL)]
+        points = [str(comparison.points) if comparison else "" for comparison in own]
+        lines.append([f"over {ROWS[name].title}", *points, str(own[-1].share) if own[-1] else ""])
     return format_table(lines)
 
 
@@ -86,7 +85,14 @@ def format_results(results: Results) -> str:
     parts += [_rates(results, results.unit, distance) for distance in results.distances]
     if results.comparisons:
         parts.append(_comparisons(results))
-    runaways = {name: results.cells[name, ALL, ALL].runaways for name in results.values(0)}
+    runaways = {
+        name: sum(
+            cell.runaways
+            for key, cell in results.cells.items()
+            if key[:2] == (name, ALL) and key[2] != ALL
+        )
+        for name in results.values(0)
+    }
     if any(runaways.values()):
         parts.append(
             "Runaway outputs: " + ", ".join(f"{name} {count}" for name, count in runaways.items())

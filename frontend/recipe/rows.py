@@ -27,5 +27,8 @@ ROWS = {
     "shuffled": Row("shuffled theta", "rtf-gain", "shuffled"),
 }
 
+HEADLINE = ("dry", "microphone", "none", "rtf-gain")
+"""The rows that are decoded at every angle, whatever `detail_thetas` says."""
+
 PROPOSED = "rtf-gain"
 """The row that the others are compared with."""

@@ -98,4 +98,5 @@ def run_stage(number: int, step: Step, show: Step | None = None) -> None:
         if show:
             show(experiment)
 
-    sys.exit(run_command("run.sh", command))
+    if status := run_command("run.sh", command):
+        sys.exit(status)

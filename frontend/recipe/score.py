@@ -21,7 +21,7 @@ from frontend.recipe.report import (
     format_results,
     plot_results,
 )
-from frontend.recipe.rows import PROPOSED, ROWS
+from frontend.recipe.rows import HEADLINE, PROPOSED, ROWS
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 class _Scored:
     """`counts` holds the errors and the reference's length, in each unit."""
 
+    id: str
     utterance: str
     distance: str
     theta: str
@@ -50,7 +51,9 @@ def _scored(experiment: Experiment, name: str, units: list[Unit]) -> list[_Score
             unit: count_errors(split(text), split(labels["hypothesis"]), unit) for unit in units
         }
         scored.append(
-            _Scored(labels.get("utterance", cut.id), distance, theta, counts, labels["runaway"])
+            _Scored(
+                cut.id, labels.get("utterance", cut.id), distance, theta, counts, labels["runaway"]
+            )
         )
     return scored
 
@@ -78,9 +81,9 @@ def _rate(scored: list[_Scored], unit: Unit) -> Rate:
     return bootstrap(errors, lengths, [s.utterance for s in scored])
 
 
-def _compare(other: list[_Scored], proposed: list[_Scored], unit: Unit) -> Comparison:
+def _compare(other: list[_Scored], proposed: dict[str, _Scored], unit: Unit) -> Comparison:
     errors, lengths = zip(*(s.counts[unit] for s in other), strict=True)
-    saved = [count - s.counts[unit][0] for count, s in zip(errors, proposed, strict=True)]
+    saved = [s.counts[unit][0] - proposed[s.id].counts[unit][0] for s in other]
     utterances = [s.utterance for s in other]
     return Comparison(bootstrap(saved, lengths, utterances), bootstrap(saved, errors, utterances))
 
@@ -133,15 +136,16 @@ def score(experiment: Experiment) -> None:
     results = Results(
         {}, {}, "char" if config.language == "ja" and config.recognizer != "hmm" else "word"
     )
+    proposed = {s.id: s for s in rows.get(PROPOSED, [])}
     for name, scored in rows.items():
         for condition, members in _conditions(scored).items():
+            if condition[1] == ALL and config.detail_thetas and name not in HEADLINE:
+                continue  # A mean over fewer angles would not compare with the other rows'.
             own = [scored[k] for k in members]
             rates = {unit: _rate(own, unit) for unit in units}
             results.cells[name, *condition] = Cell(len(own), sum(s.runaway for s in own), rates)
-            if PROPOSED in rows and name != PROPOSED and ROWS[name].audio != "dry":
-                results.comparisons[name, *condition] = _compare(
-                    own, [rows[PROPOSED][k] for k in members], results.unit
-                )
+            if proposed and name != PROPOSED and ROWS[name].audio != "dry":
+                results.comparisons[name, *condition] = _compare(own, proposed, results.unit)
     _write_tables(folder, results)
     plot_results(folder / "results.png", results)
     origin = "Rooms and orientation are simulated" if config.simulated else "Real recordings"
