@@ -29,6 +29,8 @@ def read_angles(path: PathLike) -> dict[str, float]:
     for key, (where, value) in read_table(path, key_pattern=_NAME).items():
         with naming(where):
             angles[key] = parse_angle(value)
+    if not angles:
+        raise FrontendError(f"{path}: the file is empty; expected lines of `name degrees`")
     return angles
 
 

@@ -126,6 +126,14 @@ def test_a_kaldi_folder_with_a_pipe_and_segments(cli, wav, tmp_path, distant):
     assert len(list((tmp_path / "out/wav").iterdir())) == 2
 
 
+@pytest.mark.parametrize("name", ["wav.scp", "segments", "utt2theta"])
+def test_an_empty_kaldi_table_is_refused(cli, wav, tmp_path, name):
+    (tmp_path / "wav.scp").write_text(f"a {wav}\n", encoding="utf-8")
+    (tmp_path / name).write_text("\n")
+    status, _, report = cli("enhance", tmp_path, tmp_path / "out")
+    assert status == 2 and f"{name}: the file is empty" in report
+
+
 def test_a_cut_manifest(cli, wav, tmp_path, distant):
     (tmp_path / "gone.wav").write_bytes(wav.read_bytes())
     cuts = [

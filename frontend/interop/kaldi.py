@@ -11,7 +11,7 @@ import numpy as np
 
 from frontend.angles import read_angles
 from frontend.errors import FrontendError
-from frontend.files import read_table, write_text
+from frontend.files import read_table, read_text, write_text
 from frontend.interop.audio import read_audio
 
 _OVERSHOOT = 0.5
@@ -48,6 +48,9 @@ def read_entry(entry: str) -> tuple[np.ndarray, int]:
 
 def read_recordings(folder: Path) -> list[tuple[str, list[Segment]]]:
     """Each `wav.scp` entry that is in use, with its utterances."""
+    for path in (folder / "wav.scp", folder / "segments"):
+        if path.exists() and not read_text(path).strip():
+            raise FrontendError(f"{path}: the file is empty")
     recordings = read_table(folder / "wav.scp")
     for where, entry in recordings.values():
         if not entry:

@@ -6,4 +6,7 @@ recognizer: openai/whisper-small
 # Whisper is slow on a CPU, so the grid is small.
 distances: [2]
 thetas: [0, 90, 180]
-rows: [dry, microphone, none, rtf-gain, frontal]
+train_utterances: 250
+fit_utterances: 50
+test_utterances: 40
+rows: [dry, none, rtf-gain]
