@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from frontend.errors import FrontendError
+from frontend.files import read_table
 from frontend.interop.kaldi import write_table
 from frontend.model import load_model
 from frontend.recipe import align, beamform, decode, enhance, fit, prepare, score, simulate
@@ -104,6 +105,28 @@ def test_the_score_command_agrees_with_the_table(finished, cli):
         1
     ].splitlines()
     assert lines[2].split()[4] == table(finished[0].root)["none", "2", "180"]["wer"]
+
+
+def test_every_distant_row_has_the_ids_of_the_reference(finished):
+    folder = finished[0].folder(7)
+    for name in set(ROWS) - {"dry"}:
+        assert read_table(folder / f"{name}.hyp").keys() == read_table(folder / "text").keys()
+
+
+def test_detail_thetas_drops_cells_and_changes_none(finished, tmp_path):
+    source = finished[0]
+    experiment = changed(
+        source, tmp_path, rows=["none", "rtf-gain", "frontal"], detail_thetas=[180]
+    )
+    for stage in range(1, 7):
+        experiment.folder(stage).symlink_to(source.folder(stage))
+    for stage in (7, 8):
+        experiment.folder(stage).mkdir()
+        STEPS[stage - 1](experiment)
+    cells, whole = table(tmp_path), table(source.root)
+    assert {theta for row, _, theta in cells if row == "frontal"} == {"180"}
+    assert {theta for row, _, theta in cells if row == "none"} == {"0", "180", "all"}
+    assert all(cell == whole[key] for key, cell in cells.items())
 
 
 def test_a_changed_setting_makes_its_stage_and_the_later_ones_stale(finished):

@@ -34,7 +34,7 @@ def table_rows(config: Config) -> dict[str, Row]:
 def _first_microphone(cut: Cut, config: Config) -> Cut:
     array = load_array(config.array) if config.array else None
     channel = array.first_channel if array and cut.num_channels == array.device_channels else 0
-    return cut.with_channels(channel) if cut.num_channels > 1 else cut
+    return cut.with_channels(channel).with_id(cut.id) if cut.num_channels > 1 else cut
 
 
 def _told(cuts: list[Cut], row: Row, seed: int) -> list[Cut]:

@@ -83,7 +83,7 @@ def dry_sources(experiment: Experiment, part: str, cuts: list[Cut]) -> list[Cut]
     """The corpus's utterances from which `cuts` were simulated."""
     used = {cut.supervisions[0].utterance for cut in cuts}
     return [
-        cut.to_mono(mono_downmix=True) if cut.num_channels > 1 else cut
+        cut.to_mono(mono_downmix=True).with_id(cut.id) if cut.num_channels > 1 else cut
         for cut in experiment.cuts(1, part)
         if cut.id in used
     ]
