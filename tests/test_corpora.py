@@ -59,6 +59,19 @@ def test_jnas_in_another_encoding_names_the_option(tmp_path):
         prepare_jnas(tmp_path, TEST_SET, "HS", "utf-8")
 
 
+def test_a_common_voice_table_as_people_save_it(tmp_path):
+    (tmp_path / "clips").mkdir()
+    soundfile.write(tmp_path / "clips" / "a.mp3", np.zeros(8000), 16000)
+    table = '\ufeffClient_ID\t Path\tsentence\r\n \r\ns1\ta.mp3\t"はい\r\n\t\t\r\n'
+    for name in ("train", "dev", "test"):
+        (tmp_path / f"{name}.tsv").write_bytes(table.encode())
+    (cut,) = public.prepare_common_voice(tmp_path)["test"]
+    assert (cut.id, cut.supervisions[0].speaker, cut.supervisions[0].text) == ("a", "s1", '"はい')
+    (tmp_path / "dev.tsv").write_bytes(f"{table}s1\ta.mp3\t\r\n".encode())
+    with pytest.raises(FrontendError, match="dev.tsv:5"):
+        public.prepare_common_voice(tmp_path)
+
+
 def test_the_public_corpora_have_their_documented_sizes(data):
     subsets = {"train": ["absent", "train-clean-5"], "test": ["dev-clean"]}
     for parts, sizes in [

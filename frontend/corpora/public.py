@@ -1,6 +1,5 @@
 """LibriSpeech, Common Voice and AN4."""
 
-import csv
 import io
 import re
 from collections.abc import Sequence
@@ -13,7 +12,7 @@ from lhotse.recipes import librispeech
 
 from frontend.corpora.common import Parts, hold_out, utterance_cut
 from frontend.errors import FrontendError
-from frontend.files import read_lines, read_text
+from frontend.files import read_lines
 
 _AN4_TUNING_SPEAKERS = 10
 
@@ -33,16 +32,19 @@ def prepare_librispeech(root: Path, subsets: dict[str, Sequence[str]]) -> Parts:
 
 
 def _common_voice_part(root: Path, name: str) -> list[Cut]:
-    table = root / f"{name}.tsv"
-    rows = csv.DictReader(read_text(table).split("\n"), delimiter="\t", quoting=csv.QUOTE_NONE)
+    columns: list[str] = []
     cuts = []
-    for row in rows:
+    for where, line in read_lines(root / f"{name}.tsv"):
+        fields = [field.strip() for field in line.split("\t")]
+        columns = columns or [field.lower() for field in fields]
+        row = dict(zip(columns, fields, strict=False))
         path, text, speaker = (row.get(column) for column in ("path", "sentence", "client_id"))
-        if not path or not speaker or text is None:
+        if not (path and text and speaker):
             raise FrontendError(
-                f"{table}:{rows.line_num}: expected client_id, path and sentence, with tabs between"
+                f"{where}: expected client_id, path and sentence, with tabs between"
             )
-        cuts.append(utterance_cut(Path(path).stem, root / "clips" / path, text, speaker))
+        if path.lower() != "path":  # The header, which joined tables repeat.
+            cuts.append(utterance_cut(Path(path).stem, root / "clips" / path, text, speaker))
     return cuts
 
 
