@@ -1,5 +1,6 @@
 """The one exception type for a user's mistake."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,6 +23,9 @@ def run_command(program: str, command: Callable[[], None]) -> int:
     """The exit status of `command`. A user's mistake becomes one line on standard error."""
     try:
         command()
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (FrontendError, OSError) as error:
         print(f"{program}: {error}", file=sys.stderr)
         return 2

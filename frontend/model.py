@@ -1,7 +1,8 @@
-"""The model folder: `model.json` and `parameters.safetensors`."""
+"""The model folder: `model.json`, `parameters.safetensors` and perhaps `localizer.safetensors`."""
 
 import hashlib
 import json
+import shutil
 from dataclasses import dataclass, fields
 from functools import lru_cache
 from pathlib import Path
@@ -16,11 +17,13 @@ from frontend.dereverb.orientation import OrientationModel
 from frontend.errors import FrontendError
 from frontend.files import PathLike, atomic, read_text, write_text
 from frontend.signal import SAMPLING_RATE
+from frontend.spatial.network import Network
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "models" / "default"
 
 _DESCRIPTION, _PARAMETERS = "model.json", "parameters.safetensors"
+_LOCALIZER = "localizer.safetensors"
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Model:
 
     orientation: OrientationModel
     hash: str
+    localizer: dict[str, np.ndarray] | None
 
 
 def save_model(
@@ -53,19 +57,39 @@ def save_model(
     write_text(folder / _DESCRIPTION, json.dumps(description, indent=2) + "\n")
 
 
+def save_with_localizer(
+    folder: Path, base: PathLike | None, parameters: dict[str, np.ndarray], settings: dict[str, Any]
+) -> None:
+    """A copy of the model `base`, with this localiser in place of any that it has."""
+    source, data = Path(base or SHIPPED), safetensors.numpy.save(parameters)
+    load_model(source)
+    description = json.loads(read_text(source / _DESCRIPTION))
+    description["localizer"] = {"sha256": hashlib.sha256(data).hexdigest(), "settings": settings}
+    with atomic(folder) as temporary:
+        write_text(temporary / _DESCRIPTION, json.dumps(description, indent=2) + "\n")
+        shutil.copyfile(source / _PARAMETERS, temporary / _PARAMETERS)
+        (temporary / _LOCALIZER).write_bytes(data)
+
+
+def _arrays(name: str, data: bytes, description: dict[str, Any]) -> dict[str, np.ndarray]:
+    if hashlib.sha256(data).hexdigest() != description["sha256"]:
+        raise ValueError(f"{name} is missing, or is not the file that {_DESCRIPTION} names")
+    return safetensors.numpy.load(data)
+
+
 @lru_cache(maxsize=8)
-def _parse(text: str, data: bytes) -> Model:
+def _parse(text: str, parameters: bytes, localizer: bytes) -> Model:
     description = json.loads(text)
     if description["format"] > FORMAT:
         raise FrontendError(
             f"the model has format {description['format']}, newer than the {FORMAT} that this "
             "version reads: upgrade asr-frontend"
         )
-    if hashlib.sha256(data).hexdigest() != description["sha256"]:
-        raise ValueError(f"{_PARAMETERS} is missing, or is not the file that {_DESCRIPTION} names")
-    arrays = safetensors.numpy.load(data)
+    arrays = _arrays(_PARAMETERS, parameters, description)
     room = RoomDecay(arrays.pop("envelopes"), arrays.pop("regression"))
-    return Model(OrientationModel(room, **arrays), description["sha256"])
+    own = description.get("localizer")
+    layers = _arrays(_LOCALIZER, localizer, own) if own else None
+    return Model(OrientationModel(room, **arrays), description["sha256"], layers)
 
 
 def load_model(folder: PathLike | None = None) -> Model:
@@ -73,12 +97,15 @@ def load_model(folder: PathLike | None = None) -> Model:
     path = SHIPPED if folder is None else Path(folder)
     if not (path / _DESCRIPTION).is_file():
         raise FrontendError(f"{path}: not a model folder, as it has no {_DESCRIPTION}")
-    text = read_text(path / _DESCRIPTION)
+    text, files = read_text(path / _DESCRIPTION), (path / _PARAMETERS, path / _LOCALIZER)
     try:
-        return _parse(
-            text, (path / _PARAMETERS).read_bytes() if (path / _PARAMETERS).is_file() else b""
-        )
+        return _parse(text, *(file.read_bytes() if file.is_file() else b"" for file in files))
     except FrontendError as error:
         raise FrontendError(f"{path}: {error}") from error
     except (ValueError, KeyError, TypeError, SafetensorError) as error:
         raise FrontendError(f"{path}: the model is damaged ({error})") from error
+
+
+def load_localizer(model: Model) -> Network:
+    """The model's own localiser, or else the shipped one, which serves every array."""
+    return Network.of(model.localizer or load_model().localizer or {})

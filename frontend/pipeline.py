@@ -1,4 +1,6 @@
-"""The whole chain: locate, beamform, dereverberate."""
+"""The whole chain: locate, beamform or separate, dereverberate."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -6,16 +8,22 @@ from frontend.angles import parse_angle
 from frontend.arrays import load_array
 from frontend.dereverb.envelope import response_envelope
 from frontend.dereverb.orientation import DEFAULT_METHOD, check_method
-from frontend.errors import FrontendError
+from frontend.errors import FrontendError, naming
 from frontend.files import PathLike
-from frontend.model import load_model
+from frontend.model import load_localizer, load_model
 from frontend.signal.stft import Stft
-from frontend.spatial.beamform import steer
-from frontend.spatial.geometry import MAX_CHANNELS, MicrophoneArray
+from frontend.spatial.beamform import Beam, steer
+from frontend.spatial.geometry import MAX_CHANNELS, Array
+from frontend.spatial.images import BLOCKS_PER_SECOND
+from frontend.spatial.localizer import MAX_TALKERS, judge, track
+from frontend.spatial.separate import SEPARATORS, check_separator, separate
+from frontend.spatial.tracking import link, tracks_of
 
 RATES = (8000, 192000)
 MAX_SAMPLES = 2**31
 """Over all channels: 37 hours of one channel at 16 kHz, or 4.6 hours of eight."""
+
+_SHORTEST_NOISE = 0.5
 
 
 def check_size(channels: int, length: int) -> None:
@@ -46,16 +54,29 @@ def check_audio(samples: np.ndarray, sampling_rate: int) -> np.ndarray:
     return samples
 
 
-class Frontend:
-    """Turns distant speech into one dereverberated channel.
+@dataclass(frozen=True)
+class Block:
+    """Who speaks from `start` to `end` seconds: their `azimuths` and `tracks`, strongest first."""
 
-    `array` is a preset's name or a geometry file; without it, several channels are aligned blindly.
+    start: float
+    end: float
+    azimuths: list[float]
+    tracks: list[int]
+
+
+class Frontend:
+    """Finds talkers in distant speech, and gives each as one dereverberated channel.
+
+    `array` is a preset's name or a file; without it, several channels are aligned blindly.
     `model` is a model folder, by default the one in the package.
+
+    In every method, `noise` is a recording of steady noise alone, such as a robot's fan, with the
+    same channels, rate and gain as `samples`.
     """
 
     def __init__(
         self,
-        array: PathLike | MicrophoneArray | None = None,
+        array: PathLike | Array | None = None,
         model: PathLike | None = None,
         method: str = DEFAULT_METHOD,
     ) -> None:
@@ -70,20 +91,21 @@ class Frontend:
         theta: float | None = None,
         azimuth: float | None = None,
         response: np.ndarray | None = None,
+        noise: np.ndarray | None = None,
     ) -> np.ndarray:
         """Mono float32 of the same length, rate, scale and number of axes as `samples`.
 
         Without `theta`, weights fitted over all orientations apply. Without `azimuth`, the beam
-        points at the talker who speaks most. `response` is for the method `true-response`: the
+        follows the talker who speaks most. `response` is for the method `true-response`: the
         room's impulse response at the same rate, in mono or with the channels of `samples`.
         """
         check_method(self.method, response is not None)
         if azimuth is not None and self.array is None:
             raise FrontendError("an azimuth needs an array")
         theta, azimuth = (None if a is None else parse_angle(a) for a in (theta, azimuth))
-        audio = self._microphones(samples, sampling_rate)
+        audio, noise = self._microphones(samples, sampling_rate, noise)
         if audio.any():
-            beam = steer(audio, sampling_rate, self.array, azimuth)
+            beam = self.steer(audio, sampling_rate, azimuth, noise)
             envelope = None
             if response is not None:
                 response = check_audio(np.asarray(response), sampling_rate)
@@ -92,16 +114,110 @@ class Frontend:
                         "the room response must be mono or have the audio's channels"
                     )
                 if len(response) > 1:
-                    response = beam(self._microphones(response, sampling_rate))
+                    response = beam.held()(self._microphones(response, sampling_rate)[0])
                 envelope = response_envelope(response, sampling_rate)
-            audio = beam(audio)
-            if self.method != "none":
-                stft = Stft(sampling_rate)
-                audio = self.model.orientation.subtraction(
-                    audio, stft, self.method, theta, envelope
-                )(audio)
+            audio = self._dereverberate(beam(audio), sampling_rate, theta, envelope)
         return np.array(audio[0] if np.ndim(samples) == 1 else audio[:1])
 
-    def _microphones(self, samples: np.ndarray, sampling_rate: int) -> np.ndarray:
+    def localize(
+        self,
+        samples: np.ndarray,
+        sampling_rate: int,
+        sources: int | None = None,
+        tracking: bool = True,
+        noise: np.ndarray | None = None,
+    ) -> list[Block]:
+        """Every 200 ms block from time 0, with at most `sources` talkers in each.
+
+        Without `tracking` each block is judged alone, and its tracks are just 0, 1 and so on.
+        """
+        array, limit = self._locating(sources), min(sources or MAX_TALKERS, MAX_TALKERS)
+        audio, noise = self._microphones(samples, sampling_rate, noise)
+        verdicts = judge(load_localizer(self.model), audio, sampling_rate, array, noise, tracking)
+        azimuths = verdicts.azimuths(limit)
+        duration = audio.shape[1] / sampling_rate
+        return [
+            Block(
+                k / BLOCKS_PER_SECOND,
+                min((k + 1) / BLOCKS_PER_SECOND, duration),
+                [round(azimuth, 1) % 360 for azimuth in heard.values()],
+                list(heard),
+            )
+            for k, heard in enumerate(
+                link(azimuths) if tracking else (dict(enumerate(own)) for own in azimuths)
+            )
+        ]
+
+    def separate(
+        self,
+        samples: np.ndarray,
+        sampling_rate: int,
+        sources: int | None = None,
+        method: str = SEPARATORS[0],
+        noise: np.ndarray | None = None,
+    ) -> dict[int, np.ndarray]:
+        """Each talker's dereverberated `(sample,)` waveform, by their track's number.
+
+        `sources` is the number of talkers, if it is known. Their orientation counts as unknown.
+        """
+        array = self._locating(sources)
+        check_separator(method)
+        check_method(self.method, has_response=False)
+        audio, noise = self._microphones(samples, sampling_rate, noise)
+        verdicts = judge(load_localizer(self.model), audio, sampling_rate, array, noise)
+        tracks = sorted(tracks_of(track(verdicts, sources))[:sources], key=lambda own: own.number)
+        if not tracks:
+            return {}
+        voices = separate(audio, sampling_rate, array, tracks, method, noise)
+        return {
+            own.number: self._dereverberate(voice[None], sampling_rate)[0]
+            for own, voice in zip(tracks, voices, strict=True)
+        }
+
+    def steer(
+        self,
+        audio: np.ndarray,
+        sampling_rate: int,
+        azimuth: float | None = None,
+        noise: np.ndarray | None = None,
+    ) -> Beam:
+        """The beam for the microphones' `audio`. If nobody speaks, it takes the loudest sound."""
+        if azimuth is None and self.array is not None and len(audio) > 1:
+            verdicts = judge(load_localizer(self.model), audio, sampling_rate, self.array, noise)
+            if tracks := tracks_of(track(verdicts)):
+                return steer(audio, sampling_rate, self.array, tracks[0], noise)
+        return steer(audio, sampling_rate, self.array, azimuth, noise)
+
+    def _dereverberate(
+        self,
+        audio: np.ndarray,
+        sampling_rate: int,
+        theta: float | None = None,
+        envelope: np.ndarray | None = None,
+    ) -> np.ndarray:
+        if self.method == "none":
+            return audio
+        stft = Stft(sampling_rate)
+        return self.model.orientation.subtraction(audio, stft, self.method, theta, envelope)(audio)
+
+    def _locating(self, sources: int | None) -> Array:
+        if self.array is None or len(self.array) < 2:
+            raise FrontendError("finding talkers needs an array of two or more microphones")
+        if sources is not None and sources < 1:
+            raise FrontendError(f"the number of sources must be at least 1, not {sources}")
+        return self.array
+
+    def _microphones(
+        self, samples: np.ndarray, sampling_rate: int, noise: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
         audio = check_audio(np.asarray(samples), sampling_rate)
-        return audio if self.array is None else self.array.select(audio)
+        if noise is not None:
+            with naming("the noise"):
+                noise = check_audio(np.asarray(noise), sampling_rate)
+                if len(noise) != len(audio):
+                    raise FrontendError(f"it has {len(noise)} channels, and the audio {len(audio)}")
+                if noise.shape[1] < _SHORTEST_NOISE * sampling_rate:
+                    raise FrontendError(f"it must last at least {_SHORTEST_NOISE} s")
+        if self.array is None:
+            return audio, noise
+        return self.array.select(audio), None if noise is None else self.array.select(noise)

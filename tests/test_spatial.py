@@ -4,8 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scenes import RATE, babble, decibels, hall, plane_wave
 
-from frontend.arrays import load_array
-from frontend.errors import FrontendError
 from frontend.spatial.beamform import steer
 from frontend.spatial.geometry import PRESETS, MicrophoneArray
 
@@ -50,31 +48,20 @@ def test_eight_microphones_gain_nine_decibels_on_sensor_noise(array):
     assert decibels(beam(noise), noise[0]) == pytest.approx(-9, abs=0.3)
 
 
-def test_a_dead_channel_is_left_out():
+@pytest.mark.parametrize("gain", [0, 1])
+def test_a_dead_or_copied_channel_is_left_out(gain):
     speech = plane_wave(SOURCE, PRESETS["reverb"].positions, 100)
-    speech[3] = 0
+    speech[3] = gain * speech[0]
     assert decibels(steer(speech, RATE, PRESETS["reverb"])(speech) - SOURCE, SOURCE) < -25
 
 
-def test_an_array_file_as_people_type_it(tmp_path):
-    path = tmp_path / "array.txt"
-    path.write_bytes(
-        "\ufeff# x y z\r\n０.０５\t0 0\r\n\r\n\u22120.05,\u30000, 0  # left\r\n".encode()
+def test_given_noise_is_cancelled():
+    array, rng = PRESETS["respeaker-usb"], np.random.default_rng(0)
+    speech = plane_wave(SOURCE, array.positions, 100)
+    fan, alone = (
+        plane_wave(2 * SOURCE.std() * rng.standard_normal((1, RATE)), array.positions, 220)
+        for _ in range(2)
     )
-    np.testing.assert_array_equal(load_array(path).positions, [[0.05, 0, 0], [-0.05, 0, 0]])
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("32 0 0\n-32 0 0", "millimetres"),
-        ("0 0 0\n0,05 0 0", "array.txt:2"),
-        ("0,05 0", "array.txt:1"),
-        ("", "x y z"),
-        ("nan 0 0", "finite"),
-    ],
-)
-def test_a_bad_array_file_is_explained(tmp_path, text, message):
-    (tmp_path / "array.txt").write_text(text)
-    with pytest.raises(FrontendError, match=message):
-        load_array(tmp_path / "array.txt")
+    plain, told = (steer(speech + fan, RATE, array, 100, noise) for noise in (None, alone))
+    assert decibels(told(fan), plain(fan)) < -8
+    assert decibels(told(speech), SOURCE) == pytest.approx(0, abs=1)

@@ -2,11 +2,13 @@
 
 import argparse
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from frontend.errors import run_command
+
+Add = Callable[..., argparse.Action]
 
 
 def _enhance(arguments: argparse.Namespace) -> None:
@@ -20,8 +22,37 @@ def _enhance(arguments: argparse.Namespace) -> None:
         arguments.theta,
         arguments.azimuth,
         arguments.response,
+        arguments.noise,
     )
     enhance_path(arguments.source, arguments.target, job)
+
+
+def _localize(arguments: argparse.Namespace) -> None:
+    from frontend.interop.talkers import localize_file
+    from frontend.pipeline import Frontend
+
+    localize_file(
+        arguments.source,
+        Frontend(arguments.array, arguments.model),
+        arguments.sources,
+        arguments.tracking,
+        arguments.noise,
+        arguments.plot,
+    )
+
+
+def _separate(arguments: argparse.Namespace) -> None:
+    from frontend.interop.talkers import separate_path
+    from frontend.pipeline import Frontend
+
+    separate_path(
+        arguments.source,
+        arguments.target,
+        Frontend(arguments.array, arguments.model),
+        arguments.sources,
+        arguments.method,
+        arguments.noise,
+    )
 
 
 def _score(arguments: argparse.Namespace) -> None:
@@ -32,16 +63,34 @@ def _score(arguments: argparse.Namespace) -> None:
     )
 
 
+def _array_options(add: Add, required: bool) -> None:
+    add(
+        "--array",
+        metavar="A",
+        required=required,
+        help="a preset such as respeaker-usb, a file of `x y z` lines, "
+        "or an ODAS .cfg, HARK .zip or .sofa file",
+    )
+    add(
+        "--model", type=Path, metavar="DIR", help="a model folder (default: the one in the package)"
+    )
+    add("--noise", type=Path, metavar="FILE", help="steady noise alone, such as a fan, to discount")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "asr-frontend", description="A front end for distant speech recognition."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    summary = "beamform and dereverberate"
-    enhance = commands.add_parser("enhance", help=summary, description=f"{summary.capitalize()}.")
-    enhance.set_defaults(run=_enhance)
-    add = enhance.add_argument
+    def command(name: str, summary: str, run: Callable[[argparse.Namespace], None]) -> Add:
+        own = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
+        own.set_defaults(run=run)
+        return own.add_argument
+
+    add = command("enhance", "beamform and dereverberate", _enhance)
     add(
         "source",
         type=Path,
@@ -49,14 +98,11 @@ def _parser() -> argparse.ArgumentParser:
         help="an audio file, a folder of them, a Kaldi data folder or a Lhotse cut manifest",
     )
     add("target", type=Path, metavar="OUT", help="of the same kind, in mono; never overwritten")
-    add("--array", metavar="A", help="a preset, such as respeaker-usb, or a file of `x y z` lines")
+    _array_options(add, required=False)
     add(
         "--theta",
         metavar="DEG|FILE",
         help="where the face points (0: at the array), or a file of `name degrees` lines",
-    )
-    add(
-        "--model", type=Path, metavar="DIR", help="a model folder (default: the one in the package)"
     )
     add(
         "--method",
@@ -71,10 +117,21 @@ def _parser() -> argparse.ArgumentParser:
         help="the room's impulse response, for true-response",
     )
 
-    summary = "error rates with bootstrap intervals, by orientation"
-    score = commands.add_parser("score", help=summary, description=f"{summary.capitalize()}.")
-    score.set_defaults(run=_score)
-    add = score.add_argument
+    add = command("localize", "print who speaks where, as a JSON line every 200 ms", _localize)
+    add("source", type=Path, metavar="IN", help="an audio file")
+    _array_options(add, required=True)
+    add("--sources", type=int, metavar="N", help="at most this many talkers at once (default: 3)")
+    add("--no-tracking", dest="tracking", action="store_false", help="judge each block alone")
+    add("--plot", type=Path, metavar="FILE", help="draw azimuth over time, as PNG, SVG or PDF")
+
+    add = command("separate", "write each talker to a file of their own", _separate)
+    add("source", type=Path, metavar="IN", help="an audio file, or a folder of them")
+    add("target", type=Path, metavar="OUTDIR", help="gets NAME-TRACK.wav; nothing is overwritten")
+    _array_options(add, required=True)
+    add("--sources", type=int, metavar="N", help="the number of talkers, if you know it")
+    add("--method", default="mvdr", metavar="NAME", help="mvdr (default), ghdss or delay-and-sum")
+
+    add = command("score", "error rates with bootstrap intervals, by orientation", _score)
     add("reference", type=Path, metavar="REF", help="lines of `utterance words...`")
     add("hypothesis", type=Path, metavar="HYP", help="likewise")
     add("--utt2theta", type=Path, metavar="FILE", help="lines of `utterance degrees`")

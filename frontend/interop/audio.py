@@ -21,6 +21,16 @@ _UNKNOWN_LENGTH = 0x7FFF0000
 """Programs that write WAV to a pipe declare a length of about 2 or 4 GiB."""
 
 
+def audio_files(folder: Path) -> list[Path]:
+    """The paths from `folder` of the audio files under it, less the hidden ones."""
+    found = (p.relative_to(folder) for p in folder.rglob("*") if p.suffix.lower() in SUFFIXES)
+    return sorted(
+        name
+        for name in found
+        if not any(part.startswith(".") for part in name.parts) and not (folder / name).is_dir()
+    )
+
+
 def read_audio(source: PathLike | io.BytesIO, name: str | None = None) -> tuple[np.ndarray, int]:
     """The waveform and its sampling rate. Errors cite `name`, or else the path."""
     with naming(name or str(source)):
@@ -43,16 +53,22 @@ def read_audio(source: PathLike | io.BytesIO, name: str | None = None) -> tuple[
         return check_audio(samples, rate), rate
 
 
-def read_response(path: PathLike | None, rate: int) -> np.ndarray | None:
-    """An impulse response at `rate`, if there is a path."""
-    if path is None:
-        return None
-    response, own_rate = read_audio(path)
-    if own_rate == rate:
-        return response
+def at_rate(samples: np.ndarray, rate: int, wanted: int) -> np.ndarray:
+    if rate == wanted:
+        return samples
     from scipy.signal import resample_poly  # Slow to import.
 
-    return resample_poly(response, rate, own_rate, axis=1)
+    return resample_poly(samples, wanted, rate, axis=1)
+
+
+def read_at_rate(path: PathLike | None, rate: int) -> np.ndarray | None:
+    """A room response or a noise recording at `rate`, if there is a path."""
+    return None if path is None else at_rate(*read_audio(path), rate)
+
+
+def sample_type(path: Path) -> str:
+    with path.open("rb") as stream:
+        return soundfile.info(stream).subtype
 
 
 def write_audio(path: PathLike, samples: np.ndarray, rate: int, subtype: str = "") -> None:

@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-import soundfile
 from tqdm import tqdm
 
 from frontend.errors import FrontendError, naming
 from frontend.files import file_name, refuse_to_overwrite
 from frontend.interop import kaldi
-from frontend.interop.audio import SUFFIXES, read_audio, write_audio
+from frontend.interop.audio import audio_files, read_audio, sample_type, write_audio
 from frontend.interop.job import Job
 
 _MANIFESTS = (".jsonl", ".jsonl.gz", ".json", ".json.gz", ".yaml", ".yaml.gz")
@@ -20,19 +19,11 @@ def _enhance_file(source: Path, target: Path, job: Job, name: Path) -> None:
     theta = job.theta_of(str(name), str(name.with_suffix("")), name.name, name.stem)
     with naming(source):
         clean = job.enhance(samples, rate, theta)
-    with source.open("rb") as stream:
-        write_audio(target, clean, rate, soundfile.info(stream).subtype)
+    write_audio(target, clean, rate, sample_type(source))
 
 
 def _enhance_folder(source: Path, target: Path, job: Job) -> None:
-    found = (
-        path.relative_to(source) for path in source.rglob("*") if path.suffix.lower() in SUFFIXES
-    )
-    names = sorted(
-        name
-        for name in found
-        if not any(part.startswith(".") for part in name.parts) and not (source / name).is_dir()
-    )
+    names = audio_files(source)
     if not names:
         raise FrontendError(f"{source}: there is no wav.scp here, and no audio file")
     refuse_to_overwrite(target / name for name in names)

@@ -15,7 +15,8 @@ from frontend.angles import log_unknown, parse_angle
 from frontend.dereverb.orientation import DEFAULT_METHOD
 from frontend.errors import FrontendError, naming
 from frontend.files import PathLike, file_name, refuse_to_overwrite
-from frontend.interop.audio import read_response, write_audio
+from frontend.interop.audio import write_audio
+from frontend.interop.job import Job
 from frontend.interop.transform import FaceDereverb
 from frontend.pipeline import Frontend
 
@@ -49,14 +50,7 @@ def _check_recording(cut: Cut) -> None:
         raise FrontendError("it has features but no audio")
 
 
-def write_enhanced(
-    cut: Cut,
-    path: Path,
-    frontend: Frontend,
-    theta: float | None,
-    azimuth: float | None = None,
-    response: PathLike | None = None,
-) -> MonoCut:
+def write_enhanced(cut: Cut, path: Path, job: Job, theta: float | None) -> MonoCut:
     """The cut on a new mono recording, which is kept as floating point so that nothing clips."""
     _check_recording(cut)
     try:
@@ -65,13 +59,7 @@ def write_enhanced(
         raise FrontendError(
             f"its audio cannot be read: {str(error).strip().splitlines()[0]}"
         ) from error
-    impulse = read_response(response, cut.sampling_rate)
-    write_audio(
-        path,
-        frontend.enhance(samples, cut.sampling_rate, theta, azimuth, impulse),
-        cut.sampling_rate,
-        "FLOAT",
-    )
+    write_audio(path, job.enhance(samples, cut.sampling_rate, theta), cut.sampling_rate, "FLOAT")
     return _on_recording(cut, Recording.from_file(path.absolute(), recording_id=cut.id), 0, 0)
 
 
@@ -101,7 +89,7 @@ class _Dereverberate:
                 return self._lazy(cut, theta, response)
             path = self.out_dir / f"{file_name(cut.id)}.wav"
             refuse_to_overwrite([path])
-            return write_enhanced(cut, path, self.frontend, theta, response=response)
+            return write_enhanced(cut, path, Job(self.frontend, {}, response=response), theta)
 
     def _lazy(self, cut: Cut, theta: float | None, response: str | None) -> MonoCut:
         _check_recording(cut)

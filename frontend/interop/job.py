@@ -11,7 +11,8 @@ import numpy as np
 from frontend.angles import log_unknown, parse_angle, read_angles
 from frontend.dereverb.orientation import DEFAULT_METHOD, check_method
 from frontend.errors import FrontendError, naming
-from frontend.interop.audio import read_response
+from frontend.files import PathLike
+from frontend.interop.audio import read_at_rate
 from frontend.pipeline import Frontend
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,8 @@ class Job:
     frontend: Frontend
     theta: float | dict[str, float]
     azimuth: float | None = None
-    response: Path | None = None
+    response: PathLike | None = None
+    noise: Path | None = None
     _failures: list[str] = field(default_factory=list)
     _count: int = 0
     _unknown: int = 0
@@ -37,6 +39,7 @@ class Job:
         theta: str | None,
         azimuth: str | None,
         response: Path | None,
+        noise: Path | None,
     ) -> "Job":
         check_method(method or DEFAULT_METHOD, response is not None)
         if azimuth is not None and array is None:
@@ -49,7 +52,8 @@ class Job:
                 angles = parse_angle(theta)
         with naming("--azimuth"):
             direction = None if azimuth is None else parse_angle(azimuth)
-        return Job(Frontend(array, model, method or DEFAULT_METHOD), angles, direction, response)
+        frontend = Frontend(array, model, method or DEFAULT_METHOD)
+        return Job(frontend, angles, direction, response, noise)
 
     def theta_of(self, *names: str, label: float | None = None) -> float | None:
         """The angle given for the first of `names` that has one, or else the input's `label`."""
@@ -64,9 +68,8 @@ class Job:
         return theta
 
     def enhance(self, samples: np.ndarray, rate: int, theta: float | None) -> np.ndarray:
-        return self.frontend.enhance(
-            samples, rate, theta, self.azimuth, read_response(self.response, rate)
-        )
+        response, noise = (read_at_rate(path, rate) for path in (self.response, self.noise))
+        return self.frontend.enhance(samples, rate, theta, self.azimuth, response, noise)
 
     @contextmanager
     def attempt(self, *names: str) -> Iterator[None]:

@@ -32,8 +32,6 @@ def enhance_manifest(source: Path, target: Path, job: Job) -> None:
                 cut_theta(cut) if isinstance(job.theta, dict) and cut.id not in job.theta else None
             )
             theta = job.theta_of(cut.id, *(s.id for s in cut.supervisions), label=label)
-            done.append(
-                write_enhanced(cut, paths[cut.id], job.frontend, theta, job.azimuth, job.response)
-            )
+            done.append(write_enhanced(cut, paths[cut.id], job, theta))
     with atomic(target) as temporary:
         lhotse.CutSet(done).to_file(temporary)

@@ -9,7 +9,7 @@ from lhotse.augmentation import AudioTransform
 from frontend.angles import parse_angle
 from frontend.dereverb.orientation import DEFAULT_METHOD, check_method
 from frontend.errors import FrontendError
-from frontend.interop.audio import read_response
+from frontend.interop.audio import read_at_rate
 from frontend.model import load_model
 from frontend.pipeline import Frontend
 
@@ -55,7 +55,7 @@ class FaceDereverb(AudioTransform):
                 "with; restore it, or call dereverberate() on the original cuts again"
             )
         return frontend.enhance(
-            samples, rate, self.theta, response=read_response(self.response, rate)
+            samples, rate, self.theta, response=read_at_rate(self.response, rate)
         )
 
     def reverse_timestamps(

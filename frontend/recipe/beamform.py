@@ -12,27 +12,32 @@ from frontend.corpora.common import utterance_cut
 from frontend.errors import naming
 from frontend.files import file_name
 from frontend.interop.audio import read_audio, write_audio
+from frontend.pipeline import Frontend
+from frontend.recipe.config import Config
 from frontend.recipe.experiment import Experiment
 from frontend.signal import SAMPLING_RATE
 from frontend.spatial.beamform import steer
-from frontend.spatial.geometry import MicrophoneArray
+from frontend.spatial.geometry import Array, turn
 
 log = logging.getLogger(__name__)
 
 
-def _beamform(array: MicrophoneArray | None, simulated: bool, folder: Path, cut: Cut) -> list[Cut]:
+def _beamform(config: Config, array: Array | None, folder: Path, cut: Cut) -> list[Cut]:
     """A simulated room's response goes through the same beam, to be row G's truth."""
     source, samples = cut.supervisions[0], cut.load_audio()
-    if array is not None and not (simulated and len(samples) == 1):
+    if array is not None and not config.simulated:
         with naming(cut.id):
             samples = array.select(samples)
-    beam = steer(samples, SAMPLING_RATE, array)
+    if config.localizer == "learned":
+        beam = Frontend(array).steer(samples, SAMPLING_RATE)
+    else:
+        beam = steer(samples, SAMPLING_RATE, array)
     path, labels = folder / f"{file_name(cut.id)}.wav", source.custom | {"located": beam.azimuth}
     write_audio(path, beam(samples), SAMPLING_RATE, "FLOAT")
-    if simulated:
+    if config.simulated:
         labels["response"] = str(folder / "responses" / path.name)
         write_audio(
-            labels["response"], beam(read_audio(source.response)[0]), SAMPLING_RATE, "FLOAT"
+            labels["response"], beam.held()(read_audio(source.response)[0]), SAMPLING_RATE, "FLOAT"
         )
     return [utterance_cut(cut.id, path, source.text, source.speaker, **labels)]
 
@@ -41,13 +46,13 @@ def beamform(experiment: Experiment) -> None:
     config = experiment.config
     array = load_array(config.array) if config.array else None
     for part in ("train", "test"):
-        work = partial(_beamform, array, config.simulated, experiment.folder(3) / part)
+        work = partial(_beamform, config, array, experiment.folder(3) / part)
         labels = [
             c.supervisions[0].custom
             for c in experiment.make_cuts(3, part, work, experiment.cuts(2, part))
         ]
         errors = [
-            abs((own["located"] - own["azimuth"] + 180) % 360 - 180)
+            abs(turn(own["azimuth"], own["located"]))
             for own in labels
             if config.simulated and own["located"] is not None
         ]

@@ -54,6 +54,8 @@ class Config(BaseModel):
     test_utterances: Count = 100
     seed: Annotated[int, Field(ge=0)] = 0
 
+    localizer: Literal["learned", "srp-phat"] = "learned"
+
     lexicon: File | None = None
     hmm_iterations: Annotated[int, Field(ge=2)] = 20
     hmm_components: Count = 8

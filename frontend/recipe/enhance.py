@@ -32,9 +32,12 @@ def table_rows(config: Config) -> dict[str, Row]:
 
 
 def _first_microphone(cut: Cut, config: Config) -> Cut:
-    array = load_array(config.array) if config.array else None
-    channel = array.first_channel if array and cut.num_channels == array.device_channels else 0
-    return cut.with_channels(channel).with_id(cut.id) if cut.num_channels > 1 else cut
+    if cut.num_channels == 1:
+        return cut
+    # A simulated recording has the microphones alone, whatever their device records.
+    wired = config.array and not config.simulated
+    channel = load_array(str(config.array)).channels(cut.num_channels)[0] if wired else 0
+    return cut.with_channels(channel).with_id(cut.id)
 
 
 def _told(cuts: list[Cut], row: Row, seed: int) -> list[Cut]:

@@ -45,7 +45,7 @@ STAGES = {
         "one_microphone_share train_utterances fit_utterances evaluate test_utterances seed "
         "lexicon",
     ),
-    3: Stage("beams", "locate and beamform"),
+    3: Stage("beams", "locate and beamform", "localizer"),
     4: Stage("hmm", "train the HMM and align", "hmm_"),
     5: Stage("model", "fit the model", "response blind search_seconds"),
     6: Stage("enhanced", "dereverberate and extract features", "rows"),

@@ -18,6 +18,18 @@ log = logging.getLogger(__name__)
 Step = Callable[[Experiment], None]
 
 
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    jobs = min(joblib.cpu_count(), 8)
+    parser.add_argument("--nj", type=int, default=jobs, metavar="N", help="parallel jobs")
+
+
+def run_script(parser: argparse.ArgumentParser, run: Callable[[argparse.Namespace], None]) -> None:
+    """For a recipe without stages."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("frontend").setLevel(logging.INFO)
+    sys.exit(run_command("run.sh", lambda: run(parser.parse_args())))
+
+
 def _parser() -> argparse.ArgumentParser:
     stages = "\n".join(f"  {number}  {stage.title}" for number, stage in STAGES.items())
     parser = argparse.ArgumentParser(
@@ -32,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--exp", type=Path, metavar="DIR", help="where outputs go (default: exp/RECIPE)")
     add("--stage", type=int, default=1, choices=STAGES, metavar="N", help="the first stage to run")
     add("--stop-stage", type=int, default=max(STAGES), choices=STAGES, metavar="N", help="the last")
-    add("--nj", type=int, default=min(joblib.cpu_count(), 8), metavar="N", help="parallel jobs")
+    add_jobs(parser)
     add(
         "--config",
         type=Path,

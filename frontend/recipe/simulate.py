@@ -10,6 +10,7 @@ from lhotse.cut import Cut
 
 from frontend.arrays import load_array
 from frontend.corpora.common import utterance_cut
+from frontend.errors import FrontendError
 from frontend.files import file_name
 from frontend.interop.audio import write_audio
 from frontend.recipe.config import Config
@@ -19,7 +20,7 @@ from frontend.signal import SAMPLING_RATE
 from frontend.simulation.directivity import SPEECH, Directivity
 from frontend.simulation.room import Room
 from frontend.simulation.scene import build_scene
-from frontend.spatial.geometry import PRESETS
+from frontend.spatial.geometry import PRESETS, MicrophoneArray
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +51,8 @@ def _record(config: Config, folder: Path, take: _Take) -> list[Cut]:
     directivity = directivity.varied(rng, config.directivity_spread)
     alone = rng.random() < config.one_microphone_share and take.training
     array = PRESETS["mono"] if alone else load_array(str(config.array))
+    if not isinstance(array, MicrophoneArray):
+        raise FrontendError(f"{config.array}: simulation needs the microphones' positions")
     thetas = [0.0, *(theta for theta in take.thetas if theta != 0)]
     scene = build_scene(room, array, take.distance, directivity, thetas, rng)
     recordings = scene.render(take.cut.load_audio().mean(0, keepdims=True), snr, rng)

@@ -1,8 +1,9 @@
 """A short-time Fourier transform that runs block by block, and its offline driver."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -81,13 +82,17 @@ class Stft:
         """The number of frames in which any of `length` samples appears."""
         return -(-(length + self.delay) // self.hop)
 
-    def blocks(self, samples: np.ndarray) -> Iterator[np.ndarray]:
-        """The whole spectrum of `samples`, a few seconds at a time."""
-        state = self.initial_state(len(samples))
-        end, size = self.frame_count(samples.shape[1]) * self.hop, FRAMES_PER_BLOCK * self.hop
-        for start in range(0, end, size):
-            block = samples[:, start : start + size]
-            padding = min(size, end - start) - block.shape[1]
+    def blocks(
+        self, samples: np.ndarray, starts: Sequence[float] | None = None
+    ) -> Iterator[np.ndarray]:
+        """The whole spectrum of `samples`, a few seconds at a time or from each of `starts` on."""
+        state, count = self.initial_state(len(samples)), self.frame_count(samples.shape[1])
+        edges = list(range(0, count, FRAMES_PER_BLOCK))
+        if starts is not None:
+            edges = [round(start * self.sampling_rate / self.hop) for start in starts]
+        for first, end in pairwise([*edges, count]):
+            block = samples[:, first * self.hop : end * self.hop]
+            padding = (end - first) * self.hop - block.shape[1]
             spectrum, state = self.analyze(np.pad(block, ((0, 0), (0, padding))), state)
             yield spectrum
 
@@ -96,10 +101,11 @@ class Stft:
         samples: np.ndarray,
         step: Callable[[np.ndarray, State], tuple[np.ndarray, State]],
         state: State,
+        starts: Sequence[float] | None = None,
     ) -> np.ndarray:
-        """Run a stage with mono output over a whole waveform. Length and timing are kept."""
+        """Run a stage over a whole waveform. Length and timing are kept."""
         pieces, overlap = [], self.initial_state(1)
-        for spectrum in self.blocks(samples):
+        for spectrum in self.blocks(samples, starts):
             spectrum, state = step(spectrum, state)
             piece, overlap = self.synthesize(spectrum, overlap)
             pieces.append(piece)

@@ -10,7 +10,7 @@ from frontend.errors import FrontendError
 from frontend.signal import SAMPLING_RATE
 from frontend.simulation.directivity import Directivity
 from frontend.simulation.room import LEAD, Room, impulse_responses
-from frontend.spatial.geometry import MicrophoneArray
+from frontend.spatial.geometry import MicrophoneArray, angles_of, turn
 
 _WALL_CLEARANCE = 0.6
 _ARRAY_HEIGHT = (0.9, 1.4)
@@ -35,18 +35,25 @@ class Scene:
         The noise is `snr` dB below the first of them and the same for all: a room gets no quieter
         when the talker turns away.
         """
-        length = speech.shape[1]
-        size = fft.next_fast_len(length + self.responses.shape[2], real=True)
-        spectrum = fft.rfft(speech, size)
-        wet = np.stack(
-            [
-                fft.irfft(spectrum * fft.rfft(response, size), size)[:, LEAD:][:, :length]
-                for response in self.responses
-            ]
-        )
-        level = wet[0].std() * 10 ** (-snr / 20)
-        stretch = rng.integers(self.noise.shape[1]) + np.arange(length)
-        return wet + level * self.noise.take(stretch, axis=1, mode="wrap")
+        wet = reverberate(speech, self.responses)
+        return wet + wet[0].std() * 10 ** (-snr / 20) * excerpt(self.noise, speech.shape[1], rng)
+
+
+def reverberate(speech: np.ndarray, responses: np.ndarray) -> np.ndarray:
+    """Mono `speech` through each of several arrays of responses, aligned with it in time."""
+    length = speech.shape[1]
+    size = fft.next_fast_len(length + responses.shape[2], real=True)
+    spectrum = fft.rfft(speech, size)
+    return np.stack(
+        [
+            fft.irfft(spectrum * fft.rfft(response, size), size)[:, LEAD:][:, :length]
+            for response in responses
+        ]
+    )
+
+
+def excerpt(loop: np.ndarray, length: int, rng: np.random.Generator) -> np.ndarray:
+    return loop.take(rng.integers(loop.shape[1]) + np.arange(length), axis=1, mode="wrap")
 
 
 def _inside(room: Room, height: tuple[float, float], rng: np.random.Generator) -> np.ndarray:
@@ -54,25 +61,37 @@ def _inside(room: Room, height: tuple[float, float], rng: np.random.Generator) -
     return np.append(floor, rng.uniform(*height))
 
 
-def _place(room: Room, distance: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The array's centre and the mouth, `distance` apart."""
-    for _ in range(1000):
-        centre, mouth = _inside(room, _ARRAY_HEIGHT, rng), _inside(room, _MOUTH_HEIGHT, rng)
-        direction = (mouth - centre) / np.linalg.norm(mouth - centre)
-        mouth = centre + distance * direction
-        if np.all((mouth > _WALL_CLEARANCE) & (mouth < room.size - _WALL_CLEARANCE)):
-            return centre, mouth
+def place(
+    room: Room, distances: Sequence[float], rng: np.random.Generator, apart: float = 0.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The array's centre, and a mouth at each distance from it, `apart` degrees or more apart."""
+    for _ in range(1000 * 5 ** (len(distances) - 1)):
+        centre = _inside(room, _ARRAY_HEIGHT, rng)
+        toward = np.array([_inside(room, _MOUTH_HEIGHT, rng) for _ in distances]) - centre
+        toward /= np.linalg.norm(toward, axis=1, keepdims=True)
+        mouths, azimuths = centre + np.array(distances)[:, None] * toward, angles_of(toward)[0]
+        gaps = np.abs(turn(azimuths[:, None], azimuths))[np.triu_indices(len(distances), 1)]
+        inside = (mouths > _WALL_CLEARANCE) & (mouths < room.size - _WALL_CLEARANCE)
+        if inside.all() and (gaps >= apart).all():
+            return centre, mouths
     size = " x ".join(f"{side:.1f}" for side in room.size)
-    raise FrontendError(f"a talker {distance:g} m from the array does not fit in a {size} m room")
+    raise FrontendError(
+        f"a talker {max(distances):g} m from the array does not fit in a {size} m room"
+    )
 
 
-def _noise_field(room: Room, microphones: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def noise_response(room: Room, microphones: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """`(1, microphone, sample)` from a point anywhere in the room."""
+    source = _inside(room, (0.3, 2.0), rng)
+    return impulse_responses(room, source, microphones, _OMNIDIRECTIONAL, [0], rng, 0.25)
+
+
+def noise_field(room: Room, microphones: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Steady noise with a falling spectrum from a few points in the room, plus sensor noise."""
     frequencies = fft.rfftfreq(_NOISE_LENGTH, 1 / SAMPLING_RATE)
     field = np.zeros((len(microphones), _NOISE_LENGTH))
     for _ in range(_NOISE_SOURCES):
-        source = _inside(room, (0.3, 2.0), rng)
-        response = impulse_responses(room, source, microphones, _OMNIDIRECTIONAL, [0], rng, 0.25)[0]
+        response = noise_response(room, microphones, rng)[0]
         colour = np.maximum(frequencies, 100) ** -rng.uniform(0.25, 0.75)
         spectrum = fft.rfft(rng.standard_normal(_NOISE_LENGTH)) * colour
         noise = fft.irfft(spectrum * fft.rfft(response, _NOISE_LENGTH))
@@ -90,11 +109,10 @@ def build_scene(
     rng: np.random.Generator,
 ) -> Scene:
     """The positions depend on `rng` and not on the array, so arrays can be compared."""
-    centre, mouth = _place(room, distance, rng)
+    centre, (mouth,) = place(room, [distance], rng)
     microphones = centre + array.centred
-    x, y, _ = mouth - centre
     return Scene(
         responses=impulse_responses(room, mouth, microphones, directivity, thetas, rng),
-        noise=_noise_field(room, microphones, rng),
-        azimuth=float(np.degrees(np.arctan2(y, x)) % 360),
+        noise=noise_field(room, microphones, rng),
+        azimuth=float(angles_of(mouth - centre)[0]),
     )

@@ -1,51 +1,93 @@
-"""Delay-and-sum toward the dominant talker."""
+"""Delay-and-sum toward one talker."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from frontend.signal.stft import Stft
-from frontend.spatial.geometry import MicrophoneArray, steering_vectors
-from frontend.spatial.localize import blind_delays, locate, onset_covariance
+from frontend.spatial.aims import aim
+from frontend.spatial.geometry import Array, steering_vectors
+from frontend.spatial.interference import live_channels, relative_noise
+from frontend.spatial.srp import blind_delays, locate, onset_covariance
+from frontend.spatial.tracking import Track
 
-DEAD_CHANNEL_RATIO = 1e-4
-"""A channel with less than this share of the strongest one's power is left out of the sum."""
+_NOISE_WEIGHT = 10.0
+"""Given noise is cancelled where it is within this factor of the rest of the sound."""
+
+
+def beam_stft(sampling_rate: int) -> Stft:
+    return Stft(sampling_rate, overlap=2, shift=0.016)
+
+
+def distortionless(steering: np.ndarray, covariance: np.ndarray | None = None) -> np.ndarray:
+    """Weights `(..., channel)` that pass `steering` unchanged, and least of `covariance`.
+
+    Without one, this is delay-and-sum.
+    """
+    weights = steering
+    if covariance is not None:
+        weights = np.linalg.solve(covariance, steering[..., None])[..., 0]
+    gain = (steering.conj() * weights).sum(-1, keepdims=True).real
+    return (weights / np.where(gain > 0, gain, 1)).astype(np.complex64)
 
 
 @dataclass(frozen=True)
 class Beam:
-    """Fixed weights `(freq, channel)`, and the azimuth they point at if the geometry is known."""
+    """`weights` is `(stretch, freq, channel)`, for stretches from each of `starts` seconds on.
+
+    `azimuth` is where the first points, if the geometry is known.
+    """
 
     weights: np.ndarray
+    starts: Sequence[float] | None
     stft: Stft
     azimuth: float | None
 
-    def step(self, spectrum: np.ndarray, state: None) -> tuple[np.ndarray, None]:
-        return np.einsum("fm,fmt->ft", self.weights.conj(), spectrum)[:, None], state
+    def step(self, spectrum: np.ndarray, stretch: int) -> tuple[np.ndarray, int]:
+        output = np.einsum("fm,fmt->ft", self.weights[stretch].conj(), spectrum)[:, None]
+        return output, min(stretch + 1, len(self.weights) - 1)
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
-        return samples if len(samples) == 1 else self.stft.process(samples, self.step, None)
+        if len(samples) == 1:
+            return samples
+        return self.stft.process(samples, self.step, 0, self.starts)
+
+    def held(self) -> "Beam":
+        """The first stretch's weights for good, as an impulse response needs."""
+        return replace(self, weights=self.weights[:1], starts=None)
 
 
 def steer(
     samples: np.ndarray,
     sampling_rate: int,
-    array: MicrophoneArray | None = None,
-    azimuth: float | None = None,
+    array: Array | None = None,
+    toward: float | Track | None = None,
+    noise: np.ndarray | None = None,
 ) -> Beam:
-    """Point at `azimuth`, or else at the talker. Without an array the delays are found blindly."""
-    stft = Stft(sampling_rate, overlap=2, shift=0.016)
+    """Point `toward` an azimuth, along a track, or else at the loudest talker by SRP-PHAT.
+
+    Without an array the delays are found blindly. `noise` is a recording of noise to cancel.
+    """
+    stft, starts, azimuth = beam_stft(sampling_rate), None, None
     if len(samples) == 1:
-        return Beam(np.ones((len(stft.frequencies), 1), np.complex64), stft, None)
-    level = np.array([channel.var() for channel in samples])
-    alive = (level >= DEAD_CHANNEL_RATIO * level.max()).astype(np.float32)
-    if array is not None and azimuth is not None:
-        delays = array.delays(azimuth, 0.0)
+        return Beam(np.ones((1, len(stft.frequencies), 1), np.complex64), None, stft, None)
+    alive = np.isin(range(len(samples)), live_channels(samples))
+    pairs = np.outer(alive, alive)
+    if array is None:
+        delays = blind_delays(onset_covariance(stft.blocks(samples)) * pairs, stft)
+        steering = steering_vectors(delays, stft.frequencies)[None]
     else:
-        covariance = onset_covariance(stft.blocks(samples)) * np.outer(alive, alive)
-        if array is None:
-            delays = blind_delays(covariance, stft)
+        if isinstance(toward, Track):
+            aims = aim(samples, stft, array, [toward])
+            starts = [own.start for own in aims]
+            directions = [(own.azimuths[0], own.elevations[0]) for own in aims]
         else:
-            azimuth, elevation = locate(covariance, array, stft)
-            delays = array.delays(azimuth, elevation)
-    return Beam(steering_vectors(delays, stft.frequencies) * alive / alive.sum(), stft, azimuth)
+            covariance = onset_covariance(stft.blocks(samples)) * pairs
+            directions = [locate(covariance, array, stft, toward)]
+        azimuth = float(directions[0][0])
+        steering = np.stack([array.steering(stft.frequencies, *own) for own in directions])
+    unwanted = None
+    if noise is not None:
+        unwanted = _NOISE_WEIGHT * relative_noise(noise, samples, stft) * pairs + np.eye(len(alive))
+    return Beam(distortionless(steering * alive, unwanted), starts, stft, azimuth)

@@ -1,6 +1,8 @@
 """Where the microphones are, and which channels of a device they occupy."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,18 +12,77 @@ SPEED_OF_SOUND = 343.0
 MAX_CHANNELS = 64
 MAX_APERTURE = 5.0
 
+Angles = np.ndarray | float
+
+
+def turn(start: Angles, end: Angles) -> np.ndarray:
+    """The shortest signed angle from one azimuth to another."""
+    return (np.subtract(end, start) + 180) % 360 - 180
+
+
+def unit_vectors(azimuth: Angles, elevation: Angles) -> np.ndarray:
+    azimuth, elevation = np.broadcast_arrays(np.radians(azimuth), np.radians(elevation))
+    flat = np.cos(elevation)
+    return np.stack([flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation)], -1)
+
+
+def angles_of(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The azimuth and elevation of `(..., xyz)` points, seen from the origin."""
+    x, y, z = np.moveaxis(points, -1, 0)
+    return np.degrees(np.arctan2(y, x)) % 360, np.degrees(np.arctan2(z, np.hypot(x, y)))
+
+
+class Array(ABC):
+    """What the localisers and beamformers need to know of an array."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def steering(self, frequencies: np.ndarray, azimuth: Angles, elevation: Angles) -> np.ndarray:
+        """`(freq, ..., microphone)` responses to a distant source, relative to their mean level."""
+
+    @abstractmethod
+    def coherence(self, frequencies: np.ndarray) -> np.ndarray:
+        """`(freq, microphone, microphone)` covariance of sound that comes from all round."""
+
+    @abstractmethod
+    def subset(self, microphones: np.ndarray) -> "Array": ...
+
+    @property
+    @abstractmethod
+    def sector(self) -> tuple[float, float]:
+        """The first azimuth that the array can name, and how many degrees on from it."""
+
+    def fold(self, azimuth: Angles) -> np.ndarray:
+        """The azimuth itself or, outside the sector, its mirror image in the nearer edge."""
+        start, width = self.sector
+        offset = turn(start + width / 2, azimuth)
+        mirrored = np.sign(offset) * np.maximum(width - np.abs(offset), -width / 2)
+        return (start + width / 2 + np.where(np.abs(offset) > width / 2, mirrored, offset)) % 360
+
+    def channels(self, count: int) -> list[int]:
+        """Which of a recording's `count` channels are the microphones."""
+        if count != len(self):
+            raise FrontendError(f"the audio has {count} channels, but the array has {len(self)}")
+        return list(range(count))
+
+    def select(self, samples: np.ndarray) -> np.ndarray:
+        channels = self.channels(len(samples))
+        run = range(channels[0], channels[0] + len(channels))
+        return samples[slice(run.start, run.stop) if channels == list(run) else channels]
+
 
 @dataclass(frozen=True, eq=False)
-class MicrophoneArray:
-    """`positions` is `(microphone, xyz)` in metres.
+class MicrophoneArray(Array):
+    """Microphones in free air. `positions` is `(microphone, xyz)` in metres.
 
-    A device that records more than its microphones has `device_channels` channels in all, with the
-    microphones on consecutive ones from `first_channel`.
+    If their device records `device_channels` channels in all, `wiring` says which are theirs.
     """
 
     positions: np.ndarray
     device_channels: int | None = None
-    first_channel: int = 0
+    wiring: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         shape = self.positions.shape
@@ -45,23 +106,37 @@ class MicrophoneArray:
     def centred(self) -> np.ndarray:
         return self.positions - self.positions.mean(0)
 
-    def select(self, samples: np.ndarray) -> np.ndarray:
-        """The microphones' channels, from a recording of them alone or of the whole device."""
-        if len(samples) == len(self):
-            return samples
-        if len(samples) == self.device_channels:
-            return samples[self.first_channel : self.first_channel + len(self)]
-        device = f" (of its device's {self.device_channels})" if self.device_channels else ""
-        raise FrontendError(
-            f"the audio has {len(samples)} channels, but the array has {len(self)}{device}"
-        )
+    def channels(self, count: int) -> list[int]:
+        if count == self.device_channels:
+            return list(self.wiring)
+        if count != len(self) and self.device_channels:
+            raise FrontendError(
+                f"the audio has {count} channels, but the array has {len(self)} "
+                f"(of its device's {self.device_channels})"
+            )
+        return super().channels(count)
 
-    def delays(self, azimuth: np.ndarray | float, elevation: np.ndarray | float) -> np.ndarray:
+    def subset(self, microphones: np.ndarray) -> "MicrophoneArray":
+        return MicrophoneArray(self.positions[microphones])
+
+    @cached_property
+    def sector(self) -> tuple[float, float]:
+        """The whole circle, or for a line array the half-plane anticlockwise from its axis."""
+        _, spread, axes = np.linalg.svd(self.centred[:, :2])
+        if spread[-1] > 1e-3 * spread[0]:
+            return 0.0, 360.0
+        return float(np.round(np.degrees(np.arctan2(axes[0, 1], axes[0, 0])), 3) % 180), 180.0
+
+    def steering(self, frequencies: np.ndarray, azimuth: Angles, elevation: Angles) -> np.ndarray:
+        return steering_vectors(self.delays(azimuth, elevation), frequencies)
+
+    def coherence(self, frequencies: np.ndarray) -> np.ndarray:
+        spacing = np.linalg.norm(self.positions[:, None] - self.positions, axis=2)
+        return np.sinc(np.multiply.outer(2 * frequencies / SPEED_OF_SOUND, spacing))
+
+    def delays(self, azimuth: Angles, elevation: Angles) -> np.ndarray:
         """`(..., microphone)` seconds by which a plane wave arrives later than at the centre."""
-        azimuth, elevation = np.broadcast_arrays(np.radians(azimuth), np.radians(elevation))
-        flat = np.cos(elevation)
-        toward = np.stack([flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation)], -1)
-        return -toward @ self.centred.T / SPEED_OF_SOUND
+        return -unit_vectors(azimuth, elevation) @ self.centred.T / SPEED_OF_SOUND
 
 
 def steering_vectors(delays: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
@@ -86,7 +161,7 @@ PRESETS = {
     "mono": MicrophoneArray(np.zeros((1, 3))),
     "nao": MicrophoneArray(np.array(_NAO)),
     "pepper": MicrophoneArray(np.array(_PEPPER)),
-    "respeaker-usb": MicrophoneArray(-circle(4, 0.032), device_channels=6, first_channel=1),
+    "respeaker-usb": MicrophoneArray(-circle(4, 0.032), 6, (1, 2, 3, 4)),
     "tamago": MicrophoneArray(circle(8, 0.0365)),
     "reverb": MicrophoneArray(circle(8, 0.1)),
     "kinect": MicrophoneArray(np.array([(x, 0, 0) for x in (-0.113, 0.036, 0.076, 0.113)])),

@@ -1,5 +1,6 @@
-# Trains the model that ships in the package: frontend/models/default is this run's model folder.
+# Trains the model that ships in the package: see frontend/models/default/README.md.
 blind: true
+localizer: srp-phat
 rt60: [0, 1.3]
 snr: [20, 45]
 smallest_room: [4.5, 4, 2.5]

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What every recipe's run.sh calls: run.sh DEFAULTS.yaml [options].
+# What every recipe's run.sh calls: python.sh SCRIPT [options] runs a script of this folder.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 python=${PYTHON:-$root/.venv/bin/python}
@@ -12,4 +12,4 @@ export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 PYTHONUTF8=1
 # Freed memory is kept for reuse: asking the kernel for each array anew costs a tenth of the time.
 export MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=536870912
 
-exec "$python" "$root/local/run.py" --defaults "$@"
+exec "$python" "$root/local/$1" "${@:2}"

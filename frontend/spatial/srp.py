@@ -8,7 +8,7 @@ from scipy import fft
 
 from frontend.signal.bands import power
 from frontend.signal.stft import Stft
-from frontend.spatial.geometry import MicrophoneArray, steering_vectors
+from frontend.spatial.geometry import Array
 
 SPEECH_RANGE = (200.0, 6000.0)
 ELEVATIONS = np.array([0.0, 15, -15, 30, -30, 45, -45])
@@ -39,29 +39,29 @@ def _speech_bins(stft: Stft) -> np.ndarray:
     return (stft.frequencies >= SPEECH_RANGE[0]) & (stft.frequencies <= SPEECH_RANGE[1])
 
 
-def _azimuths(array: MicrophoneArray) -> np.ndarray:
-    """The whole circle, or for a line array the half-plane anticlockwise from its axis."""
-    _, spread, axes = np.linalg.svd(array.centred[:, :2])
-    if spread[1] > 1e-3 * spread[0]:
-        return np.arange(0.0, 360, 2)
-    axis = np.round(np.degrees(np.arctan2(axes[0, 1], axes[0, 0])), 3) % 180
-    return (axis + np.arange(0.0, 181, 2)) % 360
+def _grid(array: Array, azimuths: np.ndarray, stft: Stft) -> tuple[np.ndarray, ...]:
+    azimuth, elevation = (a.ravel() for a in np.meshgrid(azimuths, ELEVATIONS))
+    frequencies = stft.frequencies[_speech_bins(stft)]
+    return azimuth, elevation, array.steering(frequencies, azimuth, elevation)
 
 
 @lru_cache(maxsize=2)
-def _grid(array: MicrophoneArray, stft: Stft) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    azimuth, elevation = (a.ravel() for a in np.meshgrid(_azimuths(array), ELEVATIONS))
-    frequencies = stft.frequencies[_speech_bins(stft)]
-    return azimuth, elevation, steering_vectors(array.delays(azimuth, elevation), frequencies)
+def _whole_grid(array: Array, stft: Stft) -> tuple[np.ndarray, ...]:
+    start, width = array.sector
+    return _grid(array, (start + np.arange(0, min(width + 1, 360), 2)) % 360, stft)
 
 
-def locate(covariance: np.ndarray, array: MicrophoneArray, stft: Stft) -> tuple[float, float]:
-    """The azimuth and elevation with the highest steered response."""
-    azimuth, elevation, steering = _grid(array, stft)
+def locate(
+    covariance: np.ndarray, array: Array, stft: Stft, azimuth: float | None = None
+) -> tuple[float, float]:
+    """The azimuth, unless it is given, and the elevation with the highest steered response."""
+    azimuths, elevations, steering = (
+        _whole_grid(array, stft) if azimuth is None else _grid(array, np.array([azimuth]), stft)
+    )
     steered = steering @ covariance[_speech_bins(stft)].transpose(0, 2, 1)
     response = np.einsum("fdm,fdm->d", steering.conj(), steered).real
     best = np.argmax(response >= response.max() * (1 - 1e-6))
-    return float(azimuth[best]), float(elevation[best])
+    return float(azimuths[best]), float(elevations[best])
 
 
 def blind_delays(covariance: np.ndarray, stft: Stft) -> np.ndarray:

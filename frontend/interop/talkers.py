@@ -1,0 +1,102 @@
+"""Finding and separating the talkers in audio files."""
+
+import json
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from tqdm import tqdm
+
+from frontend.errors import FrontendError, naming
+from frontend.files import atomic, refuse_to_overwrite
+from frontend.interop.audio import audio_files, read_at_rate, read_audio, sample_type, write_audio
+from frontend.interop.job import Job
+from frontend.pipeline import Block, Frontend
+from frontend.spatial.separate import check_separator
+
+log = logging.getLogger(__name__)
+
+_PICTURES = (".png", ".svg", ".pdf")
+
+
+def _plot(path: Path, blocks: Sequence[Block]) -> None:
+    from matplotlib.figure import Figure  # Slow to import.
+
+    points: dict[int, list[tuple[float, float]]] = {}
+    for block in blocks:
+        for track, azimuth in zip(block.tracks, block.azimuths, strict=True):
+            points.setdefault(track, []).append(((block.start + block.end) / 2, azimuth))
+    figure = Figure(figsize=(9, 4), layout="constrained")
+    axes = figure.subplots()
+    for track in sorted(points):
+        axes.plot(*zip(*points[track], strict=True), ".", label=f"track {track}", clip_on=False)
+    axes.set(xlabel="time, s", xlim=(0, blocks[-1].end))
+    axes.set(ylabel="azimuth, degrees", ylim=(0, 360), yticks=range(0, 361, 45))
+    axes.grid(alpha=0.3)
+    if points:
+        figure.legend(loc="outside right center")
+    with atomic(path) as temporary:
+        figure.savefig(temporary, dpi=110)
+
+
+def localize_file(
+    source: Path,
+    frontend: Frontend,
+    sources: int | None,
+    tracking: bool,
+    noise: Path | None,
+    plot: Path | None,
+) -> None:
+    if plot and plot.suffix.lower() not in _PICTURES:
+        raise FrontendError(f"{plot}: the name must end in one of {' '.join(_PICTURES)}")
+    refuse_to_overwrite([plot] if plot else [])
+    samples, rate = read_audio(source)
+    with naming(source):
+        blocks = frontend.localize(samples, rate, sources, tracking, read_at_rate(noise, rate))
+    if plot:
+        _plot(plot, blocks)
+    print("\n".join(json.dumps(asdict(block)) for block in blocks), flush=True)
+
+
+def _separate_file(
+    source: Path,
+    stem: Path,
+    frontend: Frontend,
+    sources: int | None,
+    method: str,
+    noise: Path | None,
+) -> None:
+    samples, rate = read_audio(source)
+    with naming(source):
+        voices = frontend.separate(samples, rate, sources, method, read_at_rate(noise, rate))
+    if len(voices) < (sources or 1):
+        log.warning("%s: %d talkers were found", source, len(voices))
+    paths = {track: stem.with_name(f"{stem.name}-{track}.wav") for track in voices}
+    refuse_to_overwrite(paths.values())
+    for track, voice in voices.items():
+        write_audio(paths[track], voice[None], rate, sample_type(source))
+
+
+def separate_path(
+    source: Path,
+    target: Path,
+    frontend: Frontend,
+    sources: int | None,
+    method: str,
+    noise: Path | None,
+) -> None:
+    """A folder's tree is kept. A file that fails is passed over, and named in a final error."""
+    check_separator(method)
+    if target.exists() and not target.is_dir():
+        raise FrontendError(f"{target}: OUTDIR must be a folder")
+    if not source.is_dir():
+        return _separate_file(source, target / source.stem, frontend, sources, method, noise)
+    if not (names := audio_files(source)):
+        raise FrontendError(f"{source}: there is no audio file here")
+    job = Job(frontend, {})
+    for name in tqdm(names, disable=None, leave=False):
+        with job.attempt(str(name)):
+            stem = target / name.with_suffix("")
+            _separate_file(source / name, stem, frontend, sources, method, noise)
+    return job.finish()

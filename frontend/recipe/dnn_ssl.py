@@ -1,0 +1,52 @@
+"""The localiser of Takeda and Komatani (2016): their Table 2, or your own recordings and labels."""
+
+import argparse
+from pathlib import Path
+
+from frontend.errors import FrontendError
+from frontend.recipe.labelled import label_file, train_on_labels
+from frontend.recipe.nao_table import Table
+from frontend.recipe.runner import add_jobs, run_script
+from frontend.recipe.sounds import sound_files
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("run.sh", description=__doc__)
+    job, add = parser.add_mutually_exclusive_group(required=True).add_argument, parser.add_argument
+    job("--speech", type=Path, nargs=2, metavar=("TRAIN", "TEST"), help="folders of dry speech")
+    job(
+        "--recordings",
+        type=Path,
+        metavar="DIR",
+        help="Kaldi folders train and test, with utt2label",
+    )
+    job("--label", type=Path, metavar="FILE", help="label audio with what --recordings trained")
+    add("--exp", type=Path, default=Path("exp/dnn-ssl"), help="where outputs go")
+    add("--steps", type=int, default=400, help="of training (default: %(default)s)")
+    add("--takes", type=int, default=8, help="of 4 s, at each position (default: %(default)s)")
+    add(
+        "--random-start",
+        action="store_true",
+        help="start the activators at random, as the paper does",
+    )
+    add("--room", choices=["tune", "test"], default="test", help="the reverberant room to score in")
+    add_jobs(parser)
+    return parser
+
+
+def _run(options: argparse.Namespace) -> None:
+    if min(options.steps, options.takes, options.nj) < 1:
+        raise FrontendError("--steps, --takes and --nj must be at least 1")
+    network = options.exp / "network.safetensors"
+    if options.label:
+        print(*label_file(network, options.label), sep="\n")
+    elif options.recordings:
+        print(train_on_labels(options.recordings, network, options.steps, options.random_start))
+    else:
+        training, tested = (sound_files([folder]) for folder in options.speech)
+        table = Table(training, options.takes, options.steps, options.random_start, options.exp)
+        print(table.run(tested, options.room, options.nj))
+
+
+def main() -> None:
+    run_script(_parser(), _run)

@@ -1,0 +1,112 @@
+"""The recipe that trains a localiser for any array, from dry speech and recorded noise."""
+
+import argparse
+import hashlib
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from frontend.errors import FrontendError
+from frontend.files import atomic, refuse_to_overwrite
+from frontend.model import save_with_localizer
+from frontend.parallel import parallel_map
+from frontend.recipe.runner import add_jobs, run_script
+from frontend.recipe.sounds import SoundFile, sound_files
+from frontend.simulation.excerpts import Excerpt, room_excerpts
+from frontend.spatial.images import Scanner, analysis
+from frontend.spatial.interference import relative_noise
+from frontend.spatial.network import Network, relative_levels
+from frontend.training.localizer import Lessons, fit_directness, fit_talkers, targets
+
+log = logging.getLogger(__name__)
+
+_EXCERPTS_A_ROOM = 7
+_BINS_AN_EXCERPT = 6000
+
+
+@dataclass(frozen=True)
+class _Rooms:
+    """Room `k` is the same whenever and wherever it is made."""
+
+    speech: Sequence[SoundFile]
+    noises: Sequence[SoundFile]
+    seed: int
+
+    def _scanned(self, room: int, count: int) -> Iterator[tuple[Excerpt, Scanner]]:
+        rng = np.random.default_rng([self.seed, room])
+        for e in room_excerpts(self.speech, self.noises, count, rng):
+            stft = analysis(e.sampling_rate)
+            noise = None if e.noise is None else relative_noise(e.noise, e.samples, stft)
+            yield e, Scanner(e.array, e.sampling_rate, noise)
+
+    def bins(self, room: int) -> np.ndarray:
+        """`(bin, cue)`, with each bin's match to the talkers who speak as one more column."""
+        rng, rows = np.random.default_rng(room), []
+        for excerpt, scanner in self._scanned(room, 3):
+            parts = list(scanner.bins(excerpt.samples))
+            cues = np.concatenate([part.cues for part in parts], 2)
+            matches = [scanner.match(p, excerpt.azimuths, excerpt.elevations) for p in parts]
+            match = np.einsum("dfnt,dn->fnt", np.concatenate(matches, 2), excerpt.active)
+            table = np.concatenate([cues, match[None]], dtype=np.float32).reshape(len(cues) + 1, -1)
+            rows.append(table[:, rng.integers(table.shape[1], size=_BINS_AN_EXCERPT)].T)
+        return np.concatenate(rows)
+
+    def lessons(self, directness: dict[str, np.ndarray], folder: Path, room: int) -> Path:
+        path = folder / f"{room}.safetensors"
+        if not path.exists():
+            rows = []
+            for e, scanner in self._scanned(room, _EXCERPTS_A_ROOM):
+                images = scanner.images(e.samples, Network.of(directness).weigh)
+                truth = targets(e.array, e.azimuths, e.active)
+                rows.append((images.maps, images.summaries, relative_levels(images.powers), truth))
+            columns = zip(fields(Lessons), zip(*rows, strict=True), strict=True)
+            with atomic(path) as temporary:
+                arrays = {field.name: np.array(own, order="C") for field, own in columns}
+                safetensors.numpy.save_file(arrays, temporary)
+        return path
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("run.sh", description=__doc__)
+    add = parser.add_argument
+    add("--speech", type=Path, nargs="+", required=True, help="folders or files of dry speech")
+    add("--noise", type=Path, nargs="+", default=[], help="recordings without speech, likewise")
+    add("--exp", type=Path, default=Path("exp/localizer"), help="where the folder `model` goes")
+    add("--model", type=Path, help="the model to add the localiser to (default: the shipped one)")
+    add("--rooms", type=int, default=600, help="each gives 42 s of audio (default: %(default)s)")
+    add("--steps", type=int, default=6000, help="of training (default: %(default)s)")
+    add("--seed", type=int, default=0)
+    add_jobs(parser)
+    return parser
+
+
+def train_localizer(options: argparse.Namespace) -> None:
+    if min(options.rooms, options.steps, options.nj, options.seed + 1) < 1:
+        raise FrontendError("--rooms, --steps and --nj must be at least 1, and --seed at least 0")
+    refuse_to_overwrite([options.exp / "model"])
+    rooms = _Rooms(sound_files(options.speech), sound_files(options.noise), options.seed)
+    log.info("Learning which bins hold direct sound")
+    some = range(-(-options.rooms // 8))
+    table = np.concatenate(list(parallel_map(rooms.bins, some, options.nj, "rooms")))
+    directness = fit_directness(table[:, :-1], table[:, -1], 40 * len(some))
+    log.info("Simulating rooms")
+    # Rooms that an interrupted run left are used again only if all that made them is the same.
+    inputs = repr(rooms).encode() + safetensors.numpy.save(directness)
+    work = partial(rooms.lessons, directness, options.exp / hashlib.sha256(inputs).hexdigest()[:16])
+    paths = parallel_map(work, range(options.rooms), options.nj, "rooms")
+    shards = [safetensors.numpy.load_file(path) for path in paths]
+    lessons = Lessons(*(np.concatenate([s.pop(f.name) for s in shards]) for f in fields(Lessons)))
+    log.info("Learning who speaks where")
+    parameters = directness | fit_talkers(lessons, options.steps)
+    settings = {name: getattr(options, name) for name in ("rooms", "steps", "seed")}
+    save_with_localizer(options.exp / "model", options.model, parameters, settings)
+    log.info("The model is in %s", options.exp / "model")
+
+
+def main() -> None:
+    run_script(_parser(), train_localizer)

@@ -1,0 +1,38 @@
+"""Audio files as the localisers' recipes draw on them."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from frontend.errors import FrontendError
+from frontend.interop.audio import at_rate, audio_files, read_audio
+from frontend.signal import SAMPLING_RATE
+
+
+@dataclass(frozen=True)
+class SoundFile:
+    """Call it for its mono waveform at 16 kHz. `modified` makes a changed file another one."""
+
+    path: Path
+    modified: float
+
+    def __call__(self) -> np.ndarray:
+        return _load(self)
+
+
+@lru_cache(maxsize=8)
+def _load(file: SoundFile) -> np.ndarray:
+    samples, rate = read_audio(file.path)
+    return at_rate(samples.mean(0, keepdims=True), rate, SAMPLING_RATE)
+
+
+def sound_files(sources: list[Path]) -> list[SoundFile]:
+    found = []
+    for source in sources:
+        own = [source / name for name in audio_files(source)] if source.is_dir() else [source]
+        if not own or not source.exists():
+            raise FrontendError(f"{source}: neither an audio file nor a folder with any")
+        found += [SoundFile(path.resolve(), path.stat().st_mtime) for path in own]
+    return found

@@ -1,0 +1,52 @@
+"""What a recording says about its own channels and its noise."""
+
+from itertools import combinations
+
+import numpy as np
+
+from frontend.signal.bands import power
+from frontend.signal.stft import Stft
+
+DEAD_CHANNEL_RATIO = 1e-4
+"""A channel with less than this share of the strongest one's power is left out."""
+
+_LEAST_SPEECH = 0.1
+
+
+def live_channels(samples: np.ndarray) -> np.ndarray:
+    """The indices of the channels that are neither dead nor a miswired copy of an earlier one.
+
+    Microphones that are equally far from a simulated talker agree too. So a copy is only taken for
+    a fault where it is the only one, and three channels are left without it.
+    """
+    level = np.array([np.var(channel, dtype=np.float64) for channel in samples])
+    alive = np.flatnonzero(level >= DEAD_CHANNEL_RATIO * level.max())
+    copies = [
+        k
+        for j, k in combinations(alive, 2)
+        if level[j] == level[k] and np.array_equal(samples[j], samples[k])
+    ]
+    return np.setdiff1d(alive, copies) if len(copies) == 1 and len(alive) > 3 else alive
+
+
+def outer_sum(spectrum: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+    """`(..., channel, channel)`: the weighted sum of x xᴴ over the frames."""
+    spectrum = np.ascontiguousarray(spectrum)
+    return (spectrum * weights) @ spectrum.conj().swapaxes(-1, -2)
+
+
+def relative_noise(noise: np.ndarray, samples: np.ndarray, stft: Stft) -> np.ndarray:
+    """`(freq, channel, channel)` covariance of `noise`, over the power of all else in `samples`."""
+    parts = (outer_sum(block).astype(complex) / noise.shape[1] for block in stft.blocks(noise))
+    covariance = np.asarray(sum(parts))
+    floor = np.einsum("fmm->f", covariance).real / len(noise)
+    total = sum(power(block).mean(1).sum(1, float) for block in stft.blocks(samples))
+    rest = np.maximum(total / samples.shape[1] - floor, _LEAST_SPEECH * floor)
+    return covariance / np.where(rest > 0, rest, 1)[:, None, None]
+
+
+def whitener(covariance: np.ndarray) -> np.ndarray:
+    """The inverse square root of each Hermitian matrix."""
+    values, vectors = np.linalg.eigh(covariance)
+    root = (vectors / np.sqrt(values)[..., None, :]) @ vectors.conj().swapaxes(-1, -2)
+    return root.astype(np.complex64)

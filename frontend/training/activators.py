@@ -1,0 +1,157 @@
+"""The networks of Takeda and Komatani (2016), which map noise eigenvectors to a block's label."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from frontend.asr.pretrained import precision
+from frontend.spatial.interference import outer_sum
+
+_GROUP = 8
+"""Sub-bands to one partially integrated layer, and those layers to the integrated one."""
+_INITIAL_SPREAD = 0.01
+_BATCH = 96
+_THRESHOLD = 0.8
+
+
+class _Integration(nn.Module):
+    """Independent affine layers on `(layer, block, input)`, which start as joined identities.
+
+    Each also has one factor on all its weights. That adds no freedom, but lets it sharpen quickly.
+    """
+
+    def __init__(self, layers: int, inputs: int, labels: int, copies: int, gain: float) -> None:
+        super().__init__()
+        identity = torch.eye(inputs, labels).repeat(layers, copies, 1)
+        noise = _INITIAL_SPREAD * torch.randn_like(identity)
+        self.weight = nn.Parameter(torch.where(identity > 0, identity, noise))
+        self.bias = nn.Parameter(torch.zeros(layers, 1, labels))
+        self.log_gain = nn.Parameter(torch.full((layers, 1, 1), np.log(gain)))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x.to(precision()) @ self.weight.to(precision())) * self.log_gain.exp() + self.bias
+
+
+def _packed(vectors: Tensor) -> Tensor:
+    """x xᴴ as real numbers, such that the inner product of two is |aᴴx|²."""
+    outer = vectors[..., :, None] * vectors[..., None, :].conj()
+    return (outer.real + outer.imag).flatten(-2)
+
+
+class Hierarchical(nn.Module):
+    """Directional activators (equation 4), then three layers that integrate the bands' images.
+
+    Each layer's inputs are centred, which keeps it affine and its sigmoids out of saturation.
+    """
+
+    def __init__(self, bins: int, channels: int, labels: int) -> None:
+        super().__init__()
+        count = max(1, labels - 1)
+        self.activators = nn.Parameter(torch.randn(bins, count, channels, 2))
+        self.sub_band = _Integration(bins, count, labels, channels - 1, 3)
+        self.partial = _Integration(bins // _GROUP, labels, labels, _GROUP, 0.7)
+        self.integrated = _Integration(1, labels, labels, bins // _GROUP, 6)
+        self._activator_rate = 0.03
+        self.constrain()
+
+    @torch.no_grad()
+    def constrain(self) -> None:
+        self.activators.div_(self.activators.norm(dim=(2, 3), keepdim=True))
+
+    @torch.no_grad()
+    def start_from(self, vectors: np.ndarray, labels: np.ndarray) -> None:
+        """Each activator becomes the vector most nearly orthogonal to its label's noise spaces.
+
+        It is near its best then, and larger steps would only chase the training set's echoes.
+        """
+        self._activator_rate = 5e-4
+        for label in np.unique(labels[labels < self.activators.shape[1]]):
+            own = vectors[labels == label].transpose(1, 3, 0, 2)
+            best = np.linalg.eigh(outer_sum(own.reshape(*own.shape[:2], -1)))[1][:, :, 0]
+            self.activators[:, label] = torch.view_as_real(torch.from_numpy(best))
+
+    def image(self, vectors: Tensor) -> Tensor:
+        """1 - |aᴴe| as `(freq, block, eigenvector and activator)`."""
+        packed = _packed(vectors.transpose(0, 1)).flatten(1, 2)
+        squares = packed @ _packed(torch.view_as_complex(self.activators)).transpose(1, 2)
+        roots = (squares.to(precision()) + 1e-5).sqrt()
+        return 1 - roots.reshape(len(packed), len(vectors), -1)
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        x = self.sub_band(self.image(vectors) - _THRESHOLD)
+        for layer in (self.partial, self.integrated):
+            images = x.sigmoid()
+            centred = images - images.mean(2, keepdim=True)
+            x = layer(centred.unflatten(0, (len(layer.weight), -1)).transpose(1, 2).flatten(2))
+        return x[0]
+
+    def rates(self) -> list[dict[str, object]]:
+        layers = (self.sub_band, self.partial, self.integrated)
+        return [
+            {"params": [self.activators], "lr": self._activator_rate},
+            {"params": [layer.weight for layer in layers], "lr": 1e-4},
+            {"params": [p for layer in layers for p in (layer.bias, layer.log_gain)], "lr": 1e-2},
+        ]
+
+
+class Naive(nn.Module):
+    """Seven fully connected layers of 1,024 units, on real and imaginary parts."""
+
+    def __init__(self, bins: int, channels: int, labels: int) -> None:
+        super().__init__()
+        sizes = [2 * bins * channels * (channels - 1), *[1024] * 6, labels]
+        self.layers = nn.ModuleList(map(nn.Linear, sizes, sizes[1:]))
+        for layer in self.layers:
+            nn.init.kaiming_normal_(layer.get_parameter("weight"))
+
+    def constrain(self) -> None:
+        """It has no constraint."""
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        x = torch.view_as_real(vectors).flatten(1)
+        with torch.autocast("cpu", enabled=precision() == torch.bfloat16, cache_enabled=False):
+            for k, layer in enumerate(self.layers):
+                x = layer(x.relu() if k else x)
+        return x
+
+    def rates(self) -> list[dict[str, object]]:
+        return [{"params": self.parameters(), "lr": 5e-4}]
+
+
+Classifier = Hierarchical | Naive
+
+Blocks = tuple[np.ndarray, np.ndarray]
+"""`Subspaces.noise`, and labels from 0. The last label is no source."""
+
+
+def fit_classifier(
+    kind: type[Classifier], blocks: Blocks, count: int, steps: int, start: Blocks | None
+) -> Classifier:
+    """By cross-entropy. Activators start from the blocks `start` or, as in the paper, at random."""
+    vectors, labels = blocks
+    torch.manual_seed(0)
+    network, rng = kind(vectors.shape[1], vectors.shape[3], count), np.random.default_rng(0)
+    if isinstance(network, Hierarchical) and start:
+        network.start_from(*start)
+    optimizer = torch.optim.Adam(network.rates(), betas=(0.9, 0.98), fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min(20 * (step + 1) / steps, 1.05 * (1 - step / steps))
+    )
+    epochs = [rng.permutation(len(labels)) for _ in range(-(-steps * _BATCH // len(labels)))]
+    order = np.concatenate(epochs)[: steps * _BATCH].reshape(steps, _BATCH)
+    for chosen in tqdm(order, kind.__name__, disable=None, leave=False):
+        optimizer.zero_grad()
+        logits = network(torch.from_numpy(vectors[chosen])).float()
+        nn.functional.cross_entropy(logits, torch.from_numpy(labels[chosen])).backward()
+        optimizer.step()
+        schedule.step()
+        network.constrain()
+    return network.eval()
+
+
+@torch.inference_mode()
+def posteriors(network: Classifier, vectors: np.ndarray) -> np.ndarray:
+    """`(block, label)`."""
+    pieces = (vectors[k : k + 2 * _BATCH].copy() for k in range(0, len(vectors), 2 * _BATCH))
+    return torch.cat([network(torch.from_numpy(x)).float().softmax(1) for x in pieces]).numpy()

@@ -1,0 +1,119 @@
+"""Training the localiser: first which bins hold direct sound, then who speaks where."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch.nn.functional import linear
+from tqdm import tqdm
+
+from frontend.asr.pretrained import precision
+from frontend.spatial.geometry import Array, turn
+from frontend.spatial.images import AZIMUTHS
+from frontend.spatial.network import Network
+
+_TARGET_WIDTH = 6.0
+_BINS_A_STEP, _EXCERPTS_A_STEP = 2048, 6
+_ANYWHERE_WEIGHT = 0.7
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """Excerpts' `Images`, `relative_levels` and `targets`, each with the excerpt as first axis."""
+
+    maps: np.ndarray
+    summaries: np.ndarray
+    levels: np.ndarray
+    targets: np.ndarray
+
+
+def targets(array: Array, azimuths: np.ndarray, active: np.ndarray) -> np.ndarray:
+    """`(block, azimuth)`: a bump at each active talker, and at its image if the array has one."""
+    distance = turn(array.fold(azimuths)[:, None], array.fold(AZIMUTHS))
+    bumps = np.exp(-0.5 * (distance / _TARGET_WIDTH) ** 2)
+    return (active[:, :, None] * bumps[:, None]).max(0, initial=0).astype(np.float16)
+
+
+def _train(
+    loss: Callable[[Network], torch.Tensor], steps: int, rate: float, title: str
+) -> dict[str, np.ndarray]:
+    """Layers are made when the network first asks for them."""
+    layers: dict[str, torch.nn.Linear] = {}
+    dtype = precision()
+
+    def dense(name: str, x: torch.Tensor, width: int) -> torch.Tensor:
+        if name not in layers:
+            layers[name] = torch.nn.Linear(x.shape[-1], width)
+            if name.endswith(".here"):
+                torch.nn.init.constant_(layers[name].bias, -3.0)
+        return linear(x.to(dtype), layers[name].weight.to(dtype), layers[name].bias.to(dtype))
+
+    torch.manual_seed(0)
+    network = Network(torch, dense)
+    loss(network)
+    parameters = {
+        f"{name}.{kind}": parameter
+        for name, layer in layers.items()
+        for kind, parameter in layer.named_parameters()
+    }
+    optimizer = torch.optim.AdamW(parameters.values(), rate, (0.9, 0.98), weight_decay=0.03)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min(20 * (step + 1) / steps, 1, 2 * (1 - step / steps))
+    )
+    for _ in tqdm(range(steps), title, disable=None, leave=False):
+        optimizer.zero_grad()
+        loss(network).backward()
+        torch.nn.utils.clip_grad_norm_(parameters.values(), 1.0)
+        optimizer.step()
+        schedule.step()
+    return {name: parameter.detach().numpy() for name, parameter in parameters.items()}
+
+
+def fit_directness(cues: np.ndarray, matches: np.ndarray, steps: int) -> dict[str, np.ndarray]:
+    """Regress each bin's match with the true direction on its `(bin, cue)` cues."""
+    rng = np.random.default_rng(0)
+
+    def loss(network: Network) -> torch.Tensor:
+        chosen = rng.integers(len(cues), size=_BINS_A_STEP)
+        guess = network.directness(torch.from_numpy(cues[chosen])).float().sigmoid()
+        return ((guess - torch.from_numpy(matches[chosen])) ** 2).mean()
+
+    return _train(loss, steps, 0.01, "direct sound")
+
+
+def _batch(lessons: Lessons, rng: np.random.Generator) -> list[torch.Tensor]:
+    """Some excerpts are mirrored, some turn as a robot's head does, and some are cut up small."""
+    chosen = rng.integers(len(lessons.maps), size=_EXCERPTS_A_STEP)
+    blocks = np.arange(lessons.maps.shape[1])
+    speed = rng.uniform(-1.5, 1.5, (len(chosen), 1)) * (rng.random((len(chosen), 1)) < 0.15)
+    turned = np.round(speed * blocks.clip(*np.sort(rng.integers(-10, len(blocks) + 10, 2))))
+    mirror = rng.choice([-1, 1], (len(chosen), 1, 1))
+    cells = (mirror * np.arange(len(AZIMUTHS)) + turned.astype(int)[:, :, None]) % len(AZIMUTHS)
+    index = chosen[:, None, None], blocks[:, None], cells
+    parts = (
+        lessons.maps[index],
+        lessons.summaries[chosen],
+        lessons.levels[chosen],
+        lessons.targets[index],
+    )
+    length = rng.choice([len(blocks), 10, 3, 1], p=[0.88, 0.06, 0.04, 0.02])
+    return [torch.from_numpy(part).float().reshape(-1, length, *part.shape[2:]) for part in parts]
+
+
+def fit_talkers(lessons: Lessons, steps: int) -> dict[str, np.ndarray]:
+    """Both verdicts are trained at once: that of a block alone, and that in its context."""
+    rng = np.random.default_rng(0)
+
+    def loss(network: Network) -> torch.Tensor:
+        maps, summaries, levels, target = _batch(lessons, rng)
+        alone = network.alone(maps, summaries)
+        total = torch.zeros(())
+        for name, x in (("alone", alone), ("context", network.in_context(alone, levels))):
+            here, anywhere = (logits.float() for logits in network.verdict(name, x))
+            total = total + cross_entropy(here, target) * len(AZIMUTHS) / 3
+            total = total + _ANYWHERE_WEIGHT * cross_entropy(anywhere, target.amax(-1).round())
+        return total
+
+    return _train(loss, steps, 0.005, "talkers")
