@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
+import torch
 
 from frontend.errors import FrontendError
 from frontend.files import atomic, refuse_to_overwrite
@@ -80,14 +81,18 @@ def _parser() -> argparse.ArgumentParser:
     add("--model", type=Path, help="the model to add the localiser to (default: the shipped one)")
     add("--rooms", type=int, default=600, help="each gives 42 s of audio (default: %(default)s)")
     add("--steps", type=int, default=6000, help="of training (default: %(default)s)")
+    add("--batch", type=int, default=6, help="excerpts of 6 s a step (default: %(default)s)")
+    add("--device", choices=["cpu", "cuda"], default="cpu", help="where the network is trained")
     add("--seed", type=int, default=0)
     add_jobs(parser)
     return parser
 
 
 def train_localizer(options: argparse.Namespace) -> None:
-    if min(options.rooms, options.steps, options.nj, options.seed + 1) < 1:
-        raise FrontendError("--rooms, --steps and --nj must be at least 1, and --seed at least 0")
+    if min(options.rooms, options.steps, options.batch, options.nj, options.seed + 1) < 1:
+        raise FrontendError("--rooms, --steps, --batch and --nj start at 1, and --seed at 0")
+    if options.device == "cuda" and not torch.cuda.is_available():
+        raise FrontendError("--device cuda: torch finds no GPU")
     refuse_to_overwrite([options.exp / "model"])
     rooms = _Rooms(sound_files(options.speech), sound_files(options.noise), options.seed)
     log.info("Learning which bins hold direct sound")
@@ -102,8 +107,8 @@ def train_localizer(options: argparse.Namespace) -> None:
     shards = [safetensors.numpy.load_file(path) for path in paths]
     lessons = Lessons(*(np.concatenate([s.pop(f.name) for s in shards]) for f in fields(Lessons)))
     log.info("Learning who speaks where")
-    parameters = directness | fit_talkers(lessons, options.steps)
-    settings = {name: getattr(options, name) for name in ("rooms", "steps", "seed")}
+    parameters = directness | fit_talkers(lessons, options.steps, options.batch, options.device)
+    settings = {name: getattr(options, name) for name in ("rooms", "steps", "batch", "seed")}
     save_with_localizer(options.exp / "model", options.model, parameters, settings)
     log.info("The model is in %s", options.exp / "model")
 

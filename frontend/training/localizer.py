@@ -15,7 +15,7 @@ from frontend.spatial.images import AZIMUTHS
 from frontend.spatial.network import Network
 
 _TARGET_WIDTH = 6.0
-_BINS_A_STEP, _EXCERPTS_A_STEP = 2048, 6
+_BINS_A_STEP = 2048
 _ANYWHERE_WEIGHT = 0.7
 
 
@@ -37,15 +37,15 @@ def targets(array: Array, azimuths: np.ndarray, active: np.ndarray) -> np.ndarra
 
 
 def _train(
-    loss: Callable[[Network], torch.Tensor], steps: int, rate: float, title: str
+    loss: Callable[[Network], torch.Tensor], steps: int, rate: float, title: str, device: str
 ) -> dict[str, np.ndarray]:
     """Layers are made when the network first asks for them."""
     layers: dict[str, torch.nn.Linear] = {}
-    dtype = precision()
+    dtype = precision() if device == "cpu" else torch.bfloat16
 
     def dense(name: str, x: torch.Tensor, width: int) -> torch.Tensor:
         if name not in layers:
-            layers[name] = torch.nn.Linear(x.shape[-1], width)
+            layers[name] = torch.nn.Linear(x.shape[-1], width, device=device)
             if name.endswith(".here"):
                 torch.nn.init.constant_(layers[name].bias, -3.0)
         return linear(x.to(dtype), layers[name].weight.to(dtype), layers[name].bias.to(dtype))
@@ -68,7 +68,7 @@ def _train(
         torch.nn.utils.clip_grad_norm_(parameters.values(), 1.0)
         optimizer.step()
         schedule.step()
-    return {name: parameter.detach().numpy() for name, parameter in parameters.items()}
+    return {name: parameter.numpy(force=True) for name, parameter in parameters.items()}
 
 
 def fit_directness(cues: np.ndarray, matches: np.ndarray, steps: int) -> dict[str, np.ndarray]:
@@ -80,40 +80,40 @@ def fit_directness(cues: np.ndarray, matches: np.ndarray, steps: int) -> dict[st
         guess = network.directness(torch.from_numpy(cues[chosen])).float().sigmoid()
         return ((guess - torch.from_numpy(matches[chosen])) ** 2).mean()
 
-    return _train(loss, steps, 0.01, "direct sound")
+    return _train(loss, steps, 0.01, "direct sound", "cpu")
 
 
-def _batch(lessons: Lessons, rng: np.random.Generator) -> list[torch.Tensor]:
+def _batch(lessons: list[torch.Tensor], size: int, rng: np.random.Generator) -> list[torch.Tensor]:
     """Some excerpts are mirrored, some turn as a robot's head does, and some are cut up small."""
-    chosen = rng.integers(len(lessons.maps), size=_EXCERPTS_A_STEP)
-    blocks = np.arange(lessons.maps.shape[1])
-    speed = rng.uniform(-1.5, 1.5, (len(chosen), 1)) * (rng.random((len(chosen), 1)) < 0.15)
+    maps, summaries, levels, target = lessons
+    blocks = np.arange(maps.shape[1])
+    speed = rng.uniform(-1.5, 1.5, (size, 1)) * (rng.random((size, 1)) < 0.15)
     turned = np.round(speed * blocks.clip(*np.sort(rng.integers(-10, len(blocks) + 10, 2))))
-    mirror = rng.choice([-1, 1], (len(chosen), 1, 1))
+    mirror = rng.choice([-1, 1], (size, 1, 1))
     cells = (mirror * np.arange(len(AZIMUTHS)) + turned.astype(int)[:, :, None]) % len(AZIMUTHS)
-    index = chosen[:, None, None], blocks[:, None], cells
-    parts = (
-        lessons.maps[index],
-        lessons.summaries[chosen],
-        lessons.levels[chosen],
-        lessons.targets[index],
+    chosen, times, places = (
+        torch.from_numpy(own).to(maps.device, non_blocking=True)
+        for own in (rng.integers(len(maps), size=size), blocks, cells)
     )
+    index = chosen[:, None, None], times[:, None], places
+    parts = maps[index], summaries[chosen], levels[chosen], target[index]
     length = rng.choice([len(blocks), 10, 3, 1], p=[0.88, 0.06, 0.04, 0.02])
-    return [torch.from_numpy(part).float().reshape(-1, length, *part.shape[2:]) for part in parts]
+    return [part.float().reshape(-1, length, *part.shape[2:]) for part in parts]
 
 
-def fit_talkers(lessons: Lessons, steps: int) -> dict[str, np.ndarray]:
+def fit_talkers(lessons: Lessons, steps: int, batch: int, device: str) -> dict[str, np.ndarray]:
     """Both verdicts are trained at once: that of a block alone, and that in its context."""
     rng = np.random.default_rng(0)
+    tensors = [torch.from_numpy(part).to(device) for part in vars(lessons).values()]
 
     def loss(network: Network) -> torch.Tensor:
-        maps, summaries, levels, target = _batch(lessons, rng)
+        maps, summaries, levels, target = _batch(tensors, batch, rng)
         alone = network.alone(maps, summaries)
-        total = torch.zeros(())
+        total = maps.new_zeros(())
         for name, x in (("alone", alone), ("context", network.in_context(alone, levels))):
             here, anywhere = (logits.float() for logits in network.verdict(name, x))
             total = total + cross_entropy(here, target) * len(AZIMUTHS) / 3
             total = total + _ANYWHERE_WEIGHT * cross_entropy(anywhere, target.amax(-1).round())
         return total
 
-    return _train(loss, steps, 0.005, "talkers")
+    return _train(loss, steps, 0.005, "talkers", device)
