@@ -25,6 +25,7 @@ def parser(description):
     options.add_argument("--part", choices=SUBSETS, default="test")
     options.add_argument("--model", help="default: the shipped one")
     options.add_argument("--rooms", type=int, default=30)
+    options.add_argument("--cache", type=Path, default=Path("exp/cache"), help="of hypotheses")
     return options
 
 

@@ -5,7 +5,6 @@ import common
 import time
 from functools import partial
 from itertools import permutations
-from pathlib import Path
 
 import numpy as np
 import pyroomacoustics as pra
@@ -90,7 +89,6 @@ def run(options, room):
 def main():
     parser = common.parser(__doc__)
     parser.add_argument("--rt60", type=float, default=0.9)
-    parser.add_argument("--cache", type=Path, default=Path("exp/cache"))
     options = parser.parse_args()
     rooms = range(options.rooms)
     rows, words, durations = zip(

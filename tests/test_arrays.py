@@ -118,6 +118,7 @@ def test_an_odas_configuration(tmp_path):
         ("5, 2, 3", "1, 2", "3 different"),
         ("0.032", "32.0", "millimetres"),
         ("mics", "microphones", "general.mics"),
+        ("mapping", "MAPPING", "mapping.map"),
         ("); };", "", "not an ODAS"),
     ],
 )

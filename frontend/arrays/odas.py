@@ -20,8 +20,7 @@ def read_odas(path: Path) -> MicrophoneArray:
             raise FrontendError(f"not an ODAS configuration ({error})") from error
         try:
             positions = np.array([mic["mu"] for mic in settings["general"]["mics"]], float)
-            mapped = settings.get("mapping", {}).get("map", range(1, len(positions) + 1))
-            wiring = tuple(int(channel) - 1 for channel in mapped)
+            wiring = tuple(int(channel) - 1 for channel in settings["mapping"]["map"])
             channels = int(settings.get("raw", {}).get("nChannels", max(wiring) + 1))
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise FrontendError(

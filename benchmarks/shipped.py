@@ -1,0 +1,67 @@
+"""WER before and after `enhance` with the shipped model, on dry speech and in unseen rooms."""
+
+import common
+
+from functools import partial
+from itertools import chain
+
+import numpy as np
+from common import RATE
+
+from frontend import Frontend
+from frontend.asr.pretrained import Pretrained
+from frontend.asr.scoring import bootstrap, count_errors
+from frontend.parallel import parallel_map
+from frontend.simulation.directivity import SPEECH
+from frontend.simulation.room import Room
+from frontend.simulation.scene import build_scene
+from frontend.spatial.geometry import PRESETS
+from frontend.tables import format_table
+
+DRY, FAR = "dry, untouched", "room, 1 microphone, untouched"
+
+
+def run(options, numbered):
+    number, cut = numbered
+    rng, dry = common.random_source(options.part, 2, number), cut.load_audio()
+    room = Room(rng.uniform([7, 5.5, 2.8], [10, 8, 3.5]), rng.uniform(0.4, 1.0))
+    theta = rng.uniform(-180, 180)
+    scene = build_scene(room, PRESETS["respeaker-usb"], rng.uniform(2, 3), SPEECH, [0, theta], rng)
+    far = scene.render(dry, 30, rng)[1]
+    blind, told = Frontend(model=options.model), Frontend("respeaker-usb", options.model)
+    signals = {
+        DRY: dry,
+        "dry, enhanced": blind.enhance(dry, RATE),
+        FAR: far[:1],
+        "room, 1 microphone": blind.enhance(far[:1], RATE),
+        "room, 1 microphone, --theta": blind.enhance(far[:1], RATE, theta),
+        "room, 4 microphones": blind.enhance(far, RATE),
+        "room, 4 microphones, --array": told.enhance(far, RATE),
+        "room, 4 microphones, --array --theta": told.enhance(far, RATE, theta),
+    }
+    recognize = Pretrained("facebook/wav2vec2-base-960h", "en", options.cache)
+    return {
+        name: count_errors(cut.supervisions[0].text, recognize(own).text, "word")
+        for name, own in signals.items()
+    }
+
+
+def main():
+    parser = common.parser(__doc__)
+    parser.set_defaults(rooms=100)
+    options = parser.parse_args()
+    cuts = list(chain(*common.speakers(options.data, options.part)))
+    chosen = common.random_source(options.part, 2).permutation(len(cuts))[: options.rooms]
+    rows = list(parallel_map(partial(run, options), [(k, cuts[k]) for k in chosen], 2, "rooms"))
+    counts = {name: np.array([row[name] for row in rows]).T for name in rows[0]}
+    lines = [[f"{len(rows)} utterances", "WER %", "points above untouched"]]
+    for name, (errors, words) in counts.items():
+        untouched = DRY if name.startswith("dry") else FAR
+        change = bootstrap(errors - counts[untouched][0], words, chosen)
+        rate = bootstrap(errors, words, chosen)
+        lines.append([name, str(rate), "" if name == untouched else str(change)])
+    print(format_table(lines))
+
+
+if __name__ == "__main__":
+    main()
