@@ -17,7 +17,7 @@ from frontend.simulation.positions import NO_SOURCE, response, take, with_noise
 from frontend.simulation.room import Room
 from frontend.spatial.geometry import PRESETS
 from frontend.spatial.subspace import FREQUENCIES, spatial_spectra, subspaces
-from frontend.training.activators import Hierarchical, Naive, fit_classifier, posteriors
+from frontend.training.activators import Hierarchical, Naive, Schedule, fit_classifier, posteriors
 
 NAO = PRESETS["nao"]
 
@@ -73,13 +73,15 @@ def labelled(seed):
 
 
 def test_activators_learn_from_a_random_start_and_keep_unit_norm():
-    network = fit_classifier(Hierarchical, (labelled(0), LABELS), 4, 30, None)
+    network = fit_classifier(
+        Hierarchical, (labelled(0), LABELS), 4, Schedule(30, random_start=True)
+    )
     assert (posteriors(network, labelled(10)).argmax(1) == LABELS)[LABELS < 3].all()
     np.testing.assert_allclose(network.activators.detach().norm(dim=(2, 3)), 1, 1e-5)
 
 
 def test_the_naive_network_fits_its_training_data():
-    network = fit_classifier(Naive, (labelled(0), LABELS), 4, 15, None)
+    network = fit_classifier(Naive, (labelled(0), LABELS), 4, Schedule(15))
     assert (posteriors(network, labelled(0)).argmax(1) == LABELS).all()
 
 
@@ -114,7 +116,7 @@ def test_the_users_own_labels(tmp_path):
         write_table(tmp_path / part / "wav.scp", files)
         write_table(tmp_path / part / "utt2label", dict(zip(files, places, strict=True)))
     network = tmp_path / "network.safetensors"
-    assert train_on_labels(tmp_path, network, 30, False).split()[-3:] == ["all", "30", "100.0"]
+    assert train_on_labels(tmp_path, network, Schedule(30)).split()[-3:] == ["all", "30", "100.0"]
     assert {json.loads(line)["label"] for line in label_file(network, files["u1"])} == {"窓"}
     soundfile.write(tmp_path / "stereo.wav", np.ones((RATE, 2)), RATE)
     with pytest.raises(FrontendError, match="stereo.wav.*2 channels, not 4"):

@@ -6,8 +6,9 @@ from pathlib import Path
 from frontend.errors import FrontendError
 from frontend.recipe.labelled import label_file, train_on_labels
 from frontend.recipe.nao_table import Table
-from frontend.recipe.runner import add_jobs, run_script
+from frontend.recipe.runner import add_device, add_jobs, run_script
 from frontend.recipe.sounds import sound_files
+from frontend.training.activators import Schedule
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -23,6 +24,7 @@ def _parser() -> argparse.ArgumentParser:
     job("--label", type=Path, metavar="FILE", help="label audio with what --recordings trained")
     add("--exp", type=Path, default=Path("exp/dnn-ssl"), help="where outputs go")
     add("--steps", type=int, default=400, help="of training (default: %(default)s)")
+    add("--batch", type=int, default=Schedule.batch, help="blocks a step (default: %(default)s)")
     add("--takes", type=int, default=8, help="of 4 s, at each position (default: %(default)s)")
     add(
         "--random-start",
@@ -30,21 +32,23 @@ def _parser() -> argparse.ArgumentParser:
         help="start the activators at random, as the paper does",
     )
     add("--room", choices=["tune", "test"], default="test", help="the reverberant room to score in")
+    add_device(parser)
     add_jobs(parser)
     return parser
 
 
 def _run(options: argparse.Namespace) -> None:
-    if min(options.steps, options.takes, options.nj) < 1:
-        raise FrontendError("--steps, --takes and --nj must be at least 1")
+    if min(options.steps, options.batch, options.takes, options.nj) < 1:
+        raise FrontendError("--steps, --batch, --takes and --nj must be at least 1")
     network = options.exp / "network.safetensors"
+    plan = Schedule(options.steps, options.batch, options.random_start, options.device)
     if options.label:
         print(*label_file(network, options.label), sep="\n")
     elif options.recordings:
-        print(train_on_labels(options.recordings, network, options.steps, options.random_start))
+        print(train_on_labels(options.recordings, network, plan))
     else:
         training, tested = (sound_files([folder]) for folder in options.speech)
-        table = Table(training, options.takes, options.steps, options.random_start, options.exp)
+        table = Table(training, options.takes, plan, options.exp)
         print(table.run(tested, options.room, options.nj))
 
 

@@ -16,7 +16,7 @@ from frontend.signal import SAMPLING_RATE
 from frontend.spatial.images import BLOCKS_PER_SECOND
 from frontend.spatial.subspace import FREQUENCIES, subspaces
 from frontend.tables import format_table
-from frontend.training.activators import Hierarchical, fit_classifier, posteriors
+from frontend.training.activators import Hierarchical, Schedule, fit_classifier, posteriors
 
 NO_SOURCE = "none"
 
@@ -47,7 +47,7 @@ def _blocks(folder: Path, channels: int | None) -> tuple[np.ndarray, list[str]]:
     return np.concatenate(vectors), labels
 
 
-def train_on_labels(recordings: Path, path: Path, steps: int, random_start: bool) -> str:
+def train_on_labels(recordings: Path, path: Path, plan: Schedule) -> str:
     """Train on `recordings/train`, save the network, and give its accuracy on `recordings/test`."""
     refuse_to_overwrite([path])
     vectors, labels = _blocks(recordings / "train", None)
@@ -56,9 +56,7 @@ def train_on_labels(recordings: Path, path: Path, steps: int, random_start: bool
     if not 2 <= len(set(labels)) <= _MAX_LABELS:
         raise FrontendError(f"{recordings / 'train'}: expected 2 to {_MAX_LABELS} different labels")
     blocks = vectors, np.array([names.index(label) for label in labels])
-    network = fit_classifier(
-        Hierarchical, blocks, len(names), steps, None if random_start else blocks
-    )
+    network = fit_classifier(Hierarchical, blocks, len(names), plan)
     with atomic(path) as temporary:
         safetensors.torch.save_file(network.state_dict(), temporary, {"labels": json.dumps(names)})
     right = np.array(names)[posteriors(network, tested).argmax(1)] == truth

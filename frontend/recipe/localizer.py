@@ -10,13 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-import torch
 
 from frontend.errors import FrontendError
 from frontend.files import atomic, refuse_to_overwrite
 from frontend.model import save_with_localizer
 from frontend.parallel import parallel_map
-from frontend.recipe.runner import add_jobs, run_script
+from frontend.recipe.runner import add_device, add_jobs, run_script
 from frontend.recipe.sounds import SoundFile, sound_files
 from frontend.simulation.excerpts import Excerpt, room_excerpts
 from frontend.spatial.images import Scanner, analysis
@@ -82,8 +81,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--rooms", type=int, default=600, help="each gives 42 s of audio (default: %(default)s)")
     add("--steps", type=int, default=6000, help="of training (default: %(default)s)")
     add("--batch", type=int, default=6, help="excerpts of 6 s a step (default: %(default)s)")
-    add("--device", choices=["cpu", "cuda"], default="cpu", help="where the network is trained")
     add("--seed", type=int, default=0)
+    add_device(parser)
     add_jobs(parser)
     return parser
 
@@ -91,8 +90,6 @@ def _parser() -> argparse.ArgumentParser:
 def train_localizer(options: argparse.Namespace) -> None:
     if min(options.rooms, options.steps, options.batch, options.nj, options.seed + 1) < 1:
         raise FrontendError("--rooms, --steps, --batch and --nj start at 1, and --seed at 0")
-    if options.device == "cuda" and not torch.cuda.is_available():
-        raise FrontendError("--device cuda: torch finds no GPU")
     refuse_to_overwrite([options.exp / "model"])
     rooms = _Rooms(sound_files(options.speech), sound_files(options.noise), options.seed)
     log.info("Learning which bins hold direct sound")

@@ -2,9 +2,10 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 
 import joblib
@@ -28,6 +29,7 @@ from frontend.training.activators import (
     Classifier,
     Hierarchical,
     Naive,
+    Schedule,
     fit_classifier,
     posteriors,
 )
@@ -73,24 +75,32 @@ def _tested_position(
     return columns
 
 
-def training_blocks(speech: Sequence[Sound], condition: int | str, takes: int) -> Blocks:
+def _training_position(
+    speech: Sequence[Sound], condition: int | str, takes: int, position: int
+) -> list[Blocks]:
+    rng, parts = random_source("train", position), []
+    anechoic = _test_response("train", "anechoic", position)
+    for _ in range(takes):
+        impulse, snr = anechoic, condition
+        if isinstance(snr, str):
+            snr = int(rng.choice([40, 30, 20, 20, 10, 0]))
+            if rng.random() < 0.85:
+                room = Room(rng.uniform([4, 3.5, 2.4], [9, 7, 3.5]), rng.uniform(0.3, 0.8))
+                impulse = response(room, rng.random(2), position, rng, 0.6 * room.rt60)
+        samples, labels = take(
+            speech, impulse, position, _TRAINING_SECONDS, _SILENT_SHARE_IN_TRAINING, rng
+        )
+        parts.append((subspaces(with_noise(samples, snr, rng)).noise, labels))
+    return parts
+
+
+def training_blocks(
+    speech: Sequence[Sound], condition: int | str, takes: int, jobs: int = 1
+) -> Blocks:
     """Anechoic at one SNR or, for `MULTI`, each take in a random room at a random SNR."""
-    vectors, labels = [], []
-    for position in range(NO_SOURCE):
-        rng = random_source("train", position)
-        anechoic = _test_response("train", "anechoic", position)
-        for _ in range(takes):
-            impulse, snr = anechoic, condition
-            if isinstance(snr, str):
-                snr = int(rng.choice([40, 30, 20, 20, 10, 0]))
-                if rng.random() < 0.85:
-                    room = Room(rng.uniform([4, 3.5, 2.4], [9, 7, 3.5]), rng.uniform(0.3, 0.8))
-                    impulse = response(room, rng.random(2), position, rng, 0.6 * room.rt60)
-            samples, own = take(
-                speech, impulse, position, _TRAINING_SECONDS, _SILENT_SHARE_IN_TRAINING, rng
-            )
-            vectors.append(subspaces(with_noise(samples, snr, rng)).noise)
-            labels.append(own)
+    make = partial(_training_position, speech, condition, takes)
+    positions = parallel_map(make, range(NO_SOURCE), jobs, "training positions")
+    vectors, labels = zip(*chain.from_iterable(positions), strict=True)
     return np.concatenate(vectors), np.concatenate(labels)
 
 
@@ -157,22 +167,24 @@ class Table:
 
     training: Sequence[Sound]
     takes: int
-    steps: int
-    random_start: bool
+    plan: Schedule
     folder: Path
 
     @property
     def _memory(self) -> joblib.Memory:
         return joblib.Memory(self.folder / "cache" / version("asr-frontend"), verbose=0)
 
+    def blocks(self, condition: int | str, jobs: int = 1) -> Blocks:
+        cached = self._memory.cache(training_blocks, ignore=["jobs"])
+        return cached(self.training, condition, self.takes, jobs)
+
     def network(self, kind: type[Classifier], condition: int | str) -> Classifier:
         """Many conditions get twice the steps, and start from the cleanest condition."""
-        cached, factor = self._memory.cache, 2 if condition == MULTI else 1
-        blocks = cached(training_blocks)(self.training, condition, self.takes)
-        start = None if self.random_start else blocks
-        if start and condition == MULTI:
-            start = cached(training_blocks)(self.training, max(SNRS), self.takes)
-        return cached(fit_classifier)(kind, blocks, NO_SOURCE + 1, factor * self.steps, start)
+        plan, start = self.plan, None
+        if condition == MULTI:
+            plan, start = replace(plan, steps=2 * plan.steps), self.blocks(max(SNRS))
+        fit = self._memory.cache(fit_classifier)
+        return fit(kind, self.blocks(condition), NO_SOURCE + 1, plan, start)
 
     def _rows(self, tests: list[list[np.ndarray]], condition: int | str) -> np.ndarray:
         """`(network, column, measure)`."""
@@ -187,6 +199,8 @@ class Table:
     def run(self, tested: Sequence[Sound], part: str, jobs: int) -> str:
         tests = self._memory.cache(scoring_sets, ignore=["jobs"])(tested, part, jobs)
         conditions = (MULTI, *SNRS)
+        for condition in conditions:
+            self.blocks(condition, jobs)
         rows = {
             name: np.array([best_threshold_accuracy(t[2][:, k], t[3][:, k], t[1]) for t in tests])
             for k, name in enumerate(CLASSICAL)

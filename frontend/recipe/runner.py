@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import joblib
+import torch
 
 from frontend.errors import FrontendError, run_command
 from frontend.recipe.config import read_config
@@ -16,6 +17,17 @@ from frontend.recipe.experiment import STAGES, Experiment
 log = logging.getLogger(__name__)
 
 Step = Callable[[Experiment], None]
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    def present(name: str) -> str:
+        if name == "cuda" and not torch.cuda.is_available():
+            raise argparse.ArgumentTypeError("torch finds no GPU")
+        return name
+
+    parser.add_argument(
+        "--device", type=present, choices=["cpu", "cuda"], default="cpu", help="to train on"
+    )
 
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:

@@ -1,5 +1,7 @@
 """The networks of Takeda and Komatani (2016), which map noise eigenvectors to a block's label."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -11,7 +13,7 @@ from frontend.spatial.interference import outer_sum
 _GROUP = 8
 """Sub-bands to one partially integrated layer, and those layers to the integrated one."""
 _INITIAL_SPREAD = 0.01
-_BATCH = 96
+_BLOCKS_AT_ONCE = 192
 _THRESHOLD = 0.8
 
 
@@ -125,33 +127,45 @@ Blocks = tuple[np.ndarray, np.ndarray]
 """`Subspaces.noise`, and labels from 0. The last label is no source."""
 
 
+@dataclass(frozen=True)
+class Schedule:
+    """With `random_start`, activators start as in the paper, and not from the data."""
+
+    steps: int
+    batch: int = 96
+    random_start: bool = False
+    device: str = "cpu"
+
+
 def fit_classifier(
-    kind: type[Classifier], blocks: Blocks, count: int, steps: int, start: Blocks | None
+    kind: type[Classifier], blocks: Blocks, count: int, plan: Schedule, start: Blocks | None = None
 ) -> Classifier:
-    """By cross-entropy. Activators start from the blocks `start` or, as in the paper, at random."""
-    vectors, labels = blocks
+    """By cross-entropy. Activators start from the blocks `start`, by default the training ones."""
+    (vectors, labels), steps = blocks, plan.steps
     torch.manual_seed(0)
     network, rng = kind(vectors.shape[1], vectors.shape[3], count), np.random.default_rng(0)
-    if isinstance(network, Hierarchical) and start:
-        network.start_from(*start)
+    if isinstance(network, Hierarchical) and not plan.random_start:
+        network.start_from(*(start or blocks))
+    network.to(plan.device)
     optimizer = torch.optim.Adam(network.rates(), betas=(0.9, 0.98), fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min(20 * (step + 1) / steps, 1.05 * (1 - step / steps))
     )
-    epochs = [rng.permutation(len(labels)) for _ in range(-(-steps * _BATCH // len(labels)))]
-    order = np.concatenate(epochs)[: steps * _BATCH].reshape(steps, _BATCH)
+    epochs = [rng.permutation(len(labels)) for _ in range(-(-steps * plan.batch // len(labels)))]
+    order = np.concatenate(epochs)[: steps * plan.batch].reshape(steps, -1)
     for chosen in tqdm(order, kind.__name__, disable=None, leave=False):
         optimizer.zero_grad()
-        logits = network(torch.from_numpy(vectors[chosen])).float()
-        nn.functional.cross_entropy(logits, torch.from_numpy(labels[chosen])).backward()
+        inputs, truth = (torch.from_numpy(own[chosen]).to(plan.device) for own in blocks)
+        nn.functional.cross_entropy(network(inputs).float(), truth).backward()
         optimizer.step()
         schedule.step()
         network.constrain()
-    return network.eval()
+    return network.cpu().eval()
 
 
 @torch.inference_mode()
 def posteriors(network: Classifier, vectors: np.ndarray) -> np.ndarray:
     """`(block, label)`."""
-    pieces = (vectors[k : k + 2 * _BATCH].copy() for k in range(0, len(vectors), 2 * _BATCH))
+    starts = range(0, len(vectors), _BLOCKS_AT_ONCE)
+    pieces = (vectors[k : k + _BLOCKS_AT_ONCE].copy() for k in starts)
     return torch.cat([network(torch.from_numpy(x)).float().softmax(1) for x in pieces]).numpy()
