@@ -175,8 +175,10 @@ class Table:
         return joblib.Memory(self.folder / "cache" / version("asr-frontend"), verbose=0)
 
     def blocks(self, condition: int | str, jobs: int = 1) -> Blocks:
+        """The noisiest condition gets four times the takes, as few of its bins show a direction."""
         cached = self._memory.cache(training_blocks, ignore=["jobs"])
-        return cached(self.training, condition, self.takes, jobs)
+        takes = self.takes * (4 if condition == min(SNRS) else 1)
+        return cached(self.training, condition, takes, jobs)
 
     def network(self, kind: type[Classifier], condition: int | str) -> Classifier:
         """Many conditions get twice the steps, and start from the cleanest condition."""

@@ -12,27 +12,26 @@ from frontend.spatial.interference import outer_sum
 
 _GROUP = 8
 """Sub-bands to one partially integrated layer, and those layers to the integrated one."""
-_INITIAL_SPREAD = 0.01
 _BLOCKS_AT_ONCE = 192
-_THRESHOLD = 0.8
 
 
 class _Integration(nn.Module):
     """Independent affine layers on `(layer, block, input)`, which start as joined identities.
 
-    Each also has one factor on all its weights. That adds no freedom, but lets it sharpen quickly.
+    Each also has one factor on all its weights. That adds no freedom, but can take large steps,
+    which in the weights themselves would drown the differences between neighbouring positions.
     """
 
     def __init__(self, layers: int, inputs: int, labels: int, copies: int, gain: float) -> None:
         super().__init__()
         identity = torch.eye(inputs, labels).repeat(layers, copies, 1)
-        noise = _INITIAL_SPREAD * torch.randn_like(identity)
-        self.weight = nn.Parameter(torch.where(identity > 0, identity, noise))
+        identity[..., -1] = 0
+        self.weight = nn.Parameter(identity)
         self.bias = nn.Parameter(torch.zeros(layers, 1, labels))
         self.log_gain = nn.Parameter(torch.full((layers, 1, 1), np.log(gain)))
 
     def forward(self, x: Tensor) -> Tensor:
-        return (x.to(precision()) @ self.weight.to(precision())) * self.log_gain.exp() + self.bias
+        return (x @ self.weight.to(x.dtype)) * self.log_gain.exp() + self.bias
 
 
 def _packed(vectors: Tensor) -> Tensor:
@@ -44,7 +43,8 @@ def _packed(vectors: Tensor) -> Tensor:
 class Hierarchical(nn.Module):
     """Directional activators (equation 4), then three layers that integrate the bands' images.
 
-    Each layer's inputs are centred, which keeps it affine and its sigmoids out of saturation.
+    Each layer's inputs are shifted, which keeps it affine. The first sigmoid starts in its tail,
+    where only a close match counts, and the second in its linear part, so that bands add up.
     """
 
     def __init__(self, bins: int, channels: int, labels: int) -> None:
@@ -52,8 +52,9 @@ class Hierarchical(nn.Module):
         count = max(1, labels - 1)
         self.activators = nn.Parameter(torch.randn(bins, count, channels, 2))
         self.sub_band = _Integration(bins, count, labels, channels - 1, 3)
-        self.partial = _Integration(bins // _GROUP, labels, labels, _GROUP, 0.7)
-        self.integrated = _Integration(1, labels, labels, bins // _GROUP, 6)
+        self.partial = _Integration(bins // _GROUP, labels, labels, _GROUP, 0.17)
+        self.integrated = _Integration(1, labels, labels, bins // _GROUP, 200)
+        self.silence = nn.Parameter(torch.tensor(7.0))
         self._activator_rate = 0.03
         self.constrain()
 
@@ -67,7 +68,7 @@ class Hierarchical(nn.Module):
 
         It is near its best then, and larger steps would only chase the training set's echoes.
         """
-        self._activator_rate = 5e-4
+        self._activator_rate = 2e-5
         for label in np.unique(labels[labels < self.activators.shape[1]]):
             own = vectors[labels == label].transpose(1, 3, 0, 2)
             best = np.linalg.eigh(outer_sum(own.reshape(*own.shape[:2], -1)))[1][:, :, 0]
@@ -81,19 +82,20 @@ class Hierarchical(nn.Module):
         return 1 - roots.reshape(len(packed), len(vectors), -1)
 
     def forward(self, vectors: Tensor) -> Tensor:
-        x = self.sub_band(self.image(vectors) - _THRESHOLD)
+        x = self.sub_band(self.image(vectors) - 1)
         for layer in (self.partial, self.integrated):
             images = x.sigmoid()
             centred = images - images.mean(2, keepdim=True)
             x = layer(centred.unflatten(0, (len(layer.weight), -1)).transpose(1, 2).flatten(2))
-        return x[0]
+        return x[0] + nn.functional.pad(self.silence[None], (x.shape[2] - 1, 0))
 
     def rates(self) -> list[dict[str, object]]:
         layers = (self.sub_band, self.partial, self.integrated)
         return [
             {"params": [self.activators], "lr": self._activator_rate},
-            {"params": [layer.weight for layer in layers], "lr": 1e-4},
-            {"params": [p for layer in layers for p in (layer.bias, layer.log_gain)], "lr": 1e-2},
+            {"params": [p for layer in layers for p in (layer.weight, layer.bias)], "lr": 1e-6},
+            {"params": [layer.log_gain for layer in layers], "lr": 1e-2},
+            {"params": [self.silence], "lr": 0.1},
         ]
 
 
