@@ -22,28 +22,26 @@ OURS = "separate (MVDR, then dereverberation)"
 
 
 def auxiva(samples):
-    """Its overdetermined form, which is told that there are two talkers.
+    """The two loudest of its eight outputs.
 
-    On tuning speech, 128 ms windows beat 64 ms, and the Gaussian model met singular matrices.
+    On tuning speech this beat the overdetermined form, windows of 64 and 256 ms, and 60 iterations.
+    The Gaussian model met singular matrices.
     """
 
     def step(spectrum, state):
         frames = spectrum.transpose(2, 0, 1).astype(complex)
-        return pra.bss.auxiva(frames, 2, 30).transpose(1, 2, 0), state
+        return pra.bss.auxiva(frames, n_iter=20).transpose(1, 2, 0), state
 
-    return list(Stft(RATE, shift=0.032).process(samples, step, None, [0]))
+    outputs = Stft(RATE, shift=0.032).process(samples, step, None, [0])
+    return sorted(outputs, key=np.std)[-2:]
 
 
 def systems(model):
     def ours(samples, method, after):
         return list(Frontend("reverb", model, after).separate(samples, RATE, 2, method).values())
 
-    def dereverberated(samples):
-        return [Frontend(model=model).enhance(voice, RATE) for voice in auxiva(samples)]
-
     return {
         "AuxIVA": auxiva,
-        "AuxIVA, then our dereverberation": dereverberated,
         "GHDSS alone": partial(ours, method="ghdss", after="none"),
         OURS: partial(ours, method="mvdr", after="rtf-gain"),
     }
