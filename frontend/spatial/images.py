@@ -25,7 +25,7 @@ _ELEVATIONS = np.array([0.0, 25, 45, -25])
 _LOADING = 0.03
 _NOISE_WEIGHT = 2.0
 _FLOOR = 1e-5
-_BLOCKS_AT_ONCE = 8
+_BLOCKS_AT_ONCE = 5
 
 
 def analysis(sampling_rate: int) -> Stft:
@@ -175,7 +175,7 @@ class Scanner:
         responses = responses.reshape(BANDS, count, 3, -1, len(AZIMUTHS)).max(3)
         mass = weights.reshape(BANDS, -1, count, 3, frames).sum(1).sum(3) + 1e-12
         maps = responses / mass.mean(0)[:, :, None]
-        maps = np.cbrt(maps * np.abs(maps)).transpose(1, 3, 0, 2)
+        maps = (maps * np.exp(np.log(np.abs(maps) + 1e-30) / -3)).transpose(1, 3, 0, 2)
         fine = bins.levels.reshape(2 * BANDS, -1, count, frames).mean(1)
         summaries = [
             np.log(mass + 1e-4).transpose(0, 2, 1).reshape(-1, count) / 4,

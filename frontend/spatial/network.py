@@ -36,7 +36,7 @@ class Network:
     @staticmethod
     def of(parameters: dict[str, np.ndarray]) -> "Network":
         def dense(name: str, x: np.ndarray, width: int) -> np.ndarray:
-            y = x.reshape(-1, x.shape[-1]) @ parameters[f"{name}.weight"].T
+            y = (parameters[f"{name}.weight"] @ x.reshape(-1, x.shape[-1]).T).T
             y += parameters[f"{name}.bias"]
             return y.reshape(*x.shape[:-1], width)
 
@@ -44,7 +44,8 @@ class Network:
 
     def _hidden(self, name: str, x: Tensor, width: int, offset: Tensor = None) -> Tensor:
         y = self.dense(name, x, width)
-        return (y if offset is None else y + offset[..., None, :]).clip(0)
+        # numpy clips three times as fast with both bounds as with one.
+        return (y if offset is None else y + offset[..., None, :]).clip(0, np.inf)
 
     def _around(self, x: Tensor, step: int) -> list[Tensor]:
         return [self.xp.roll(x, -step, -2), x, self.xp.roll(x, step, -2)]
