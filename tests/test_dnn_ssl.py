@@ -100,6 +100,18 @@ def test_a_simulated_position_is_where_its_label_says():
             assert spatial_spectra(blocks, far)[0].sum(0).argmax() in (27, 28, 29)
 
 
+def test_with_true_activators_the_network_tells_neighbours_apart_in_noise_as_music_does():
+    rng, azimuths = np.random.default_rng(0), np.arange(0.0, 360, 5)
+    steering, truth = NAO.steering(FREQUENCIES, azimuths, 0) / 2, np.repeat(np.arange(0, 72, 4), 5)
+    waves = [plane_wave(rng.standard_normal((1, RATE)), NAO.positions, a) for a in azimuths[::4]]
+    blocks = subspaces(with_noise(np.hstack(waves), -11, rng))
+    network = Hierarchical(64, 4, 73)
+    network.activators.data[:] = torch.view_as_real(torch.from_numpy(steering))
+    ours = np.mean(posteriors(network, blocks.noise)[:, :-1].argmax(1) == truth)
+    music = np.mean(spatial_spectra(blocks, steering)[2].argmax(1) == truth)
+    assert music - 0.05 < ours and 0.4 < music < 0.95, (ours, music)
+
+
 def test_the_two_measures_of_accuracy():
     labels = np.array([NO_SOURCE, NO_SOURCE, 5, 5, 9])
     found, peaks = np.array([1, 1, 77, 5, 9]), np.array([0.1, 0.5, 0.4, 0.9, 0.3])
