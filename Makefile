@@ -1,11 +1,12 @@
-PYTHON ?= $(shell command -v python3.11 || command -v python3)
+# onnxruntime, which the Japanese recipes use, has no build for a later Python than this one.
+PYTHON ?= python$(shell cat .python-version)
 BIN = .venv/bin
 
 .PHONY: install run test test-k2 lint speed
 
 install: .venv/.installed
 
-.venv/.installed: setup.cfg constraints.txt
+.venv/.installed: setup.cfg constraints.txt .python-version
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[recipes,dev]'
 	touch $@
@@ -17,7 +18,7 @@ test: install
 	$(BIN)/pytest $(ARGS)
 
 .venv-k2/.installed: local/install_k2.sh constraints.txt
-	PYTHON=$(PYTHON) local/install_k2.sh .venv-k2
+	local/install_k2.sh .venv-k2
 	touch $@
 
 test-k2: .venv-k2/.installed

@@ -1,10 +1,15 @@
 #!/usr/bin/env bash
 # Builds a second environment in the folder $1, with real k2 and what the search needs.
-# k2's only working wheel on PyPI is built for torch 1.13.1. Left to itself, pip picks a broken
-# one of the same version, so the file is taken by name from the index that pip is set to use.
+# k2's only working wheel on PyPI is built for Python 3.11 and torch 1.13.1. Left to itself, pip
+# picks a broken one of the same version, so the file is taken by name from pip's index.
 set -euo pipefail
 wheel=k2-1.23.4-py3.11-none-any.whl
-"${PYTHON:-python3.11}" -m venv "$1"
+python=${K2_PYTHON:-python3.11}
+if ! command -v "$python" >/dev/null; then
+  echo "install_k2.sh: k2 needs Python 3.11; install it, or name it in K2_PYTHON" >&2
+  exit 1
+fi
+"$python" -m venv "$1"
 pip=$1/bin/pip
 pins=$(grep -E '^kaldi(align|fst|lm|[-_]decoder)==' "$(dirname "$0")/../constraints.txt")
 # shellcheck disable=SC2086

@@ -54,7 +54,7 @@ class RoomDecay:
     regression: np.ndarray
 
     @staticmethod
-    def known(envelope: np.ndarray) -> "RoomDecay":
+    def known(envelope: np.ndarray) -> RoomDecay:
         return RoomDecay(envelope[None], np.zeros(0))
 
     def rt60(self, samples: np.ndarray, stft: Stft) -> float:

@@ -40,7 +40,7 @@ class Job:
         azimuth: str | None,
         response: Path | None,
         noise: Path | None,
-    ) -> "Job":
+    ) -> Job:
         check_method(method or DEFAULT_METHOD, response is not None)
         if azimuth is not None and array is None:
             raise FrontendError("--azimuth needs --array")

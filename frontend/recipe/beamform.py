@@ -57,5 +57,5 @@ def beamform(experiment: Experiment) -> None:
             if config.simulated and own["located"] is not None
         ]
         if errors:
-            within = 100 * np.mean(np.less_equal(errors, 10))
+            within = 100 * np.mean(np.array(errors) <= 10)
             log.info("  %s: %.1f%% of talkers located within 10 degrees", part, within)

@@ -76,7 +76,7 @@ class Config(BaseModel):
     cache: File | None = None
 
     @model_validator(mode="after")
-    def _check(self) -> "Config":
+    def _check(self) -> Config:
         if 0 not in self.thetas:
             raise ValueError("thetas must include 0, the reference")
         if unknown := set(self.rows) - set(ROWS):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from lhotse import CutSet
@@ -19,8 +19,6 @@ from frontend.files import atomic, write_text
 from frontend.interop.transform import FaceDereverb  # noqa: F401  Lhotse loads it only if imported.
 from frontend.parallel import batches, parallel_map
 from frontend.recipe.config import Config
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ def load_cuts(path: Path) -> list[Cut]:
     return list(CutSet.from_jsonl_lazy(path))
 
 
-def _write_shard(work: Callable[[Item], list[Cut]], job: tuple[Path, Sequence[Item]]) -> Path:
+def _write_shard[Item](work: Callable[[Item], list[Cut]], job: tuple[Path, Sequence[Item]]) -> Path:
     path, items = job
     if not path.exists():
         save_cuts(path, [cut for item in items for cut in work(item)])
@@ -104,7 +102,7 @@ class Experiment:
     def cuts(self, stage: int, name: str) -> list[Cut]:
         return load_cuts(self.manifest(stage, name))
 
-    def make_cuts(
+    def make_cuts[Item](
         self,
         stage: int,
         name: str,

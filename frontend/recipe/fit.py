@@ -97,7 +97,7 @@ class _Fitter:
         facing, turned = self.examples(reference), self.examples(group)
         return fit_equalizer(facing, turned), fit_gain_table(facing, turned)
 
-    def with_suppressed_hmm(self, reference: Aligned, jobs: int) -> "_Fitter":
+    def with_suppressed_hmm(self, reference: Aligned, jobs: int) -> _Fitter:
         """Without dry speech, the cleanest to be had is frontal speech after plain subtraction."""
         utterances = [
             Utterance("", e.words, len(e.states), suppressed_fbank(e, np.ones(BANDS)).clone)

@@ -21,13 +21,13 @@ class Directivity:
         levels = np.stack([np.interp(off_axis, self.angles, row) for row in self.levels], axis=1)
         return 10 ** (levels / 20)
 
-    def varied(self, rng: np.random.Generator, spread: float) -> "Directivity":
+    def varied(self, rng: np.random.Generator, spread: float) -> Directivity:
         """Another talker: each band's levels in dB are scaled by up to 1 ± `spread`."""
         offsets = (rng.uniform(-1, 1) + rng.uniform(-1, 1, (len(self.frequencies), 1))) / 2
         return Directivity(self.frequencies, self.angles, self.levels * (1 + spread * offsets))
 
     @staticmethod
-    def read(path: PathLike) -> "Directivity":
+    def read(path: PathLike) -> Directivity:
         """A first line `Hz angle angle ...`, then a line `frequency dB dB ...` for each band."""
         rows: list[list[float]] = []
         for where, line in read_lines(path):

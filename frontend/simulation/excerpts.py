@@ -93,7 +93,7 @@ def _excerpt(
     snr = rng.uniform(0, 32) if rng.random() < 0.88 else rng.uniform(32, 70)
     noise = meeting.background(length, rng, recorded) * 10 ** (-snr / 20)
     samples = noise + sum(
-        meeting.voice(seat, dry) * 10 ** rng.uniform(-0.2, 0.2)
+        meeting.voice(int(seat), dry) * 10 ** rng.uniform(-0.2, 0.2)
         for seat, dry in zip(seats, turns, strict=True)
     )
     # Real microphones differ in gain, and are not quite where they are said to be.

@@ -38,7 +38,7 @@ class Meeting:
     noise: np.ndarray
     appliance: np.ndarray
 
-    def subset(self, microphones: np.ndarray) -> "Meeting":
+    def subset(self, microphones: np.ndarray) -> Meeting:
         return replace(
             self,
             array=self.array.subset(microphones),

@@ -35,7 +35,7 @@ def _stretches(paths: np.ndarray) -> Iterator[slice]:
     while first < count:
         span = paths[:, first : first + (_LONGEST if count - first <= _LONGEST else _USUAL)]
         moved = np.flatnonzero(np.abs(span - span[:, :1]).max(0) > _MOVE)
-        length = max(_SHORTEST, moved[0]) if len(moved) else span.shape[1]
+        length = max(_SHORTEST, int(moved[0])) if len(moved) else span.shape[1]
         length = count - first if count - first - length < _SHORTEST else length
         yield slice(first, first + length)
         first += length

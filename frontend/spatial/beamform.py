@@ -53,7 +53,7 @@ class Beam:
             return samples
         return self.stft.process(samples, self.step, 0, self.starts)
 
-    def held(self) -> "Beam":
+    def held(self) -> Beam:
         """The first stretch's weights for good, as an impulse response needs."""
         return replace(self, weights=self.weights[:1], starts=None)
 

@@ -47,7 +47,7 @@ class Array(ABC):
         """`(freq, microphone, microphone)` covariance of sound that comes from all round."""
 
     @abstractmethod
-    def subset(self, microphones: np.ndarray) -> "Array": ...
+    def subset(self, microphones: np.ndarray) -> Array: ...
 
     @property
     @abstractmethod
@@ -116,7 +116,7 @@ class MicrophoneArray(Array):
             )
         return super().channels(count)
 
-    def subset(self, microphones: np.ndarray) -> "MicrophoneArray":
+    def subset(self, microphones: np.ndarray) -> MicrophoneArray:
         return MicrophoneArray(self.positions[microphones])
 
     @cached_property

@@ -181,7 +181,7 @@ class Scanner:
             np.log(mass + 1e-4).transpose(0, 2, 1).reshape(-1, count) / 4,
             fine.mean(2) / 4,
             fine.std(2),
-            np.tile(np.append(self._resolution, 2 / channels)[:, None], count),
+            np.tile(np.hstack([self._resolution, 2 / channels])[:, None], count),
         ]
         return (
             maps.reshape(count, len(AZIMUTHS), -1).astype(np.float16),

@@ -54,7 +54,7 @@ class MeasuredArray(Array):
     responses: np.ndarray
 
     @staticmethod
-    def of(frequencies: np.ndarray, azimuths: np.ndarray, responses: np.ndarray) -> "MeasuredArray":
+    def of(frequencies: np.ndarray, azimuths: np.ndarray, responses: np.ndarray) -> MeasuredArray:
         """Phases are taken from the first microphone's, which removes the loudspeaker's own."""
         if len(frequencies) < 2 or not 1 <= responses.shape[2] <= MAX_CHANNELS:
             raise FrontendError(f"expected spectra for each of 1 to {MAX_CHANNELS} microphones")
@@ -66,7 +66,7 @@ class MeasuredArray(Array):
     def __len__(self) -> int:
         return self.responses.shape[2]
 
-    def subset(self, microphones: np.ndarray) -> "MeasuredArray":
+    def subset(self, microphones: np.ndarray) -> MeasuredArray:
         return replace(self, responses=self.responses[:, :, microphones])
 
     @cached_property

@@ -34,7 +34,7 @@ class Network:
     dense: Callable[[str, Tensor, int], Tensor]
 
     @staticmethod
-    def of(parameters: dict[str, np.ndarray]) -> "Network":
+    def of(parameters: dict[str, np.ndarray]) -> Network:
         def dense(name: str, x: np.ndarray, width: int) -> np.ndarray:
             y = (parameters[f"{name}.weight"] @ x.reshape(-1, x.shape[-1]).T).T
             y += parameters[f"{name}.bias"]

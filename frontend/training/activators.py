@@ -1,6 +1,7 @@
 """The networks of Takeda and Komatani (2016), which map noise eigenvectors to a block's label."""
 
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 
 import numpy as np
 import torch
@@ -105,7 +106,7 @@ class Naive(nn.Module):
     def __init__(self, bins: int, channels: int, labels: int) -> None:
         super().__init__()
         sizes = [2 * bins * channels * (channels - 1), *[1024] * 6, labels]
-        self.layers = nn.ModuleList(map(nn.Linear, sizes, sizes[1:]))
+        self.layers = nn.ModuleList(starmap(nn.Linear, pairwise(sizes)))
         for layer in self.layers:
             nn.init.kaiming_normal_(layer.get_parameter("weight"))
 

@@ -97,7 +97,7 @@ def _batch(lessons: list[torch.Tensor], size: int, rng: np.random.Generator) -> 
     )
     index = chosen[:, None, None], times[:, None], places
     parts = maps[index], summaries[chosen], levels[chosen], target[index]
-    length = rng.choice([len(blocks), 10, 3, 1], p=[0.88, 0.06, 0.04, 0.02])
+    length = int(rng.choice([len(blocks), 10, 3, 1], p=[0.88, 0.06, 0.04, 0.02]))
     return [part.float().reshape(-1, length, *part.shape[2:]) for part in parts]
 
 
