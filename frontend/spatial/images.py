@@ -25,7 +25,7 @@ _ELEVATIONS = np.array([0.0, 25, 45, -25])
 _LOADING = 0.03
 _NOISE_WEIGHT = 2.0
 _FLOOR = 1e-5
-_BLOCKS_AT_ONCE = 5
+_BLOCKS_AT_ONCE = 10
 
 
 def analysis(sampling_rate: int) -> Stft:
