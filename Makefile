@@ -2,7 +2,7 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN = .venv/bin
 
-.PHONY: install run test test-k2 lint speed
+.PHONY: install run test test-k2 lint speed bench
 
 install: .venv/.installed
 
@@ -32,3 +32,7 @@ lint: install
 
 speed: install
 	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+bench: install
+	$(BIN)/python benchmarks/errors.py $(ARGS)
+	$(BIN)/python benchmarks/chain_speed.py $(ARGS)

@@ -2,6 +2,7 @@
 
 import os
 
+ENVIRONMENT = dict(os.environ)
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
 import argparse
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from frontend.corpora.public import prepare_librispeech
+from frontend.interop.audio import read_audio
 from frontend.simulation.meeting import build_meeting
 from frontend.simulation.room import Room
 
@@ -43,9 +45,20 @@ def random_source(part, *keys):
     return np.random.default_rng([1000 + list(SUBSETS).index(part), *keys])
 
 
+@cache
+def recorded_noise(data, part):
+    """Training never hears the running tap."""
+    name = "running_tap" if part == "test" else "doing_the_dishes"
+    return read_audio(data / f"noise/{name}.flac")[0]
+
+
+def large_room(rng, rt60=0.9):
+    return Room(rng.uniform([7, 5.5, 2.8], [10, 8, 3.5]), rt60, rng.uniform(0, 0.2))
+
+
 def hall(array, seats, apart, rng, rt60=0.9):
     """Talkers 2 to 3 m away, who face anywhere."""
-    room = Room(rng.uniform([7, 5.5, 2.8], [10, 8, 3.5]), rt60, rng.uniform(0, 0.2))
+    room = large_room(rng, rt60)
     distances, thetas = rng.uniform(2, 3, seats), rng.uniform(-180, 180, seats)
     return build_meeting(room, array, distances, thetas, apart, rng)
 

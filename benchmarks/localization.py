@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 import pyroomacoustics as pra
 from common import RATE
+from conditions import BOTH
 from scipy import signal
 
 from frontend import Frontend
@@ -16,11 +17,10 @@ from frontend.arrays import load_array
 from frontend.asr.scoring import bootstrap
 from frontend.interop.audio import read_audio
 from frontend.simulation.meeting import speech_blocks
-from frontend.spatial.geometry import PRESETS, MicrophoneArray, turn
+from frontend.spatial.geometry import PRESETS, turn
 from frontend.tables import format_table
 
 BLOCK, SECONDS, TOLERANCE = RATE // 5, 10, 10
-BOTH = MicrophoneArray(np.vstack([PRESETS[name].positions for name in ("reverb", "respeaker-usb")]))
 ARRAYS = {
     "8, 20 cm ring": np.arange(8),
     "4, 20 cm ring": np.arange(0, 8, 2),
@@ -136,8 +136,7 @@ def several_talkers(options, rooms):
 
 
 def false_alarms(options, rooms):
-    name = "running_tap" if options.part == "test" else "doing_the_dishes"
-    noises = {"steady": None, name: read_audio(options.data / f"noise/{name}.flac")[0]}
+    noises = {"steady": None, "recorded": common.recorded_noise(options.data, options.part)}
     lines = [["% of noise blocks called speech", "alone", "tracked"]]
     for (kind, noise), title in product(noises.items(), list(ARRAYS)[::2]):
         chain, said = Frontend(BOTH.subset(ARRAYS[title]), options.model), []

@@ -43,7 +43,7 @@ def systems(model):
     return {
         "AuxIVA": auxiva,
         "GHDSS alone": partial(ours, method="ghdss", after="none"),
-        OURS: partial(ours, method="mvdr", after="rtf-gain"),
+        OURS: partial(ours, method="mvdr", after="learned"),
     }
 
 

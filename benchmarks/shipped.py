@@ -1,4 +1,4 @@
-"""WER before and after `enhance` with the shipped model, on dry speech and in unseen rooms."""
+"""WER before and after the shipped F-b, on dry speech and in unseen rooms."""
 
 import common
 
@@ -28,7 +28,7 @@ def run(options, numbered):
     theta = rng.uniform(-180, 180)
     scene = build_scene(room, PRESETS["respeaker-usb"], rng.uniform(2, 3), SPEECH, [0, theta], rng)
     far = scene.render(dry, 30, rng)[1]
-    blind, told = Frontend(model=options.model), Frontend("respeaker-usb", options.model)
+    blind, told = (Frontend(array, options.model, "rtf-gain") for array in (None, "respeaker-usb"))
     signals = {
         DRY: dry,
         "dry, enhanced": blind.enhance(dry, RATE),

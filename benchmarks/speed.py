@@ -1,4 +1,4 @@
-"""Speed on one core through each interface, beside nara_wpe, in multiples of real time.
+"""F-b's speed on one core through each interface, beside nara_wpe, in multiples of real time.
 
 nara_wpe is the fastest dereverberation that users have today. It does another job, better with
 many microphones and worse with one, so this compares speed alone.
@@ -28,7 +28,7 @@ from frontend.simulation.scene import build_scene
 from frontend.spatial.geometry import PRESETS
 from frontend.tables import format_table
 
-RATE = 16000
+RATE, METHOD = 16000, "rtf-gain"
 PEER_TAPS = {1: 40, 8: 10}
 PEER_SECONDS = 10
 """nara_wpe holds a whole recording in memory, so it is not given longer ones."""
@@ -53,19 +53,18 @@ def measure(samples, folder):
     seconds, array = samples.shape[1] / RATE, "reverb" if len(samples) > 1 else "mono"
     source, target = folder / "in.wav", folder / "out.wav"
     soundfile.write(source, samples.T, RATE)
-    chain = frontend.Frontend(array)
+    chain = frontend.Frontend(array, method=METHOD)
 
     def command():
         target.unlink(missing_ok=True)
         program = Path(sys.executable).with_name("asr-frontend")
-        subprocess.run(
-            [program, "enhance", source, target, "--array", array, "--theta", "90"], check=True
-        )
+        options = ["--array", array, "--theta", "90", "--method", METHOD]
+        subprocess.run([program, "enhance", source, target, *options], check=True)
 
     jobs = {"Python": lambda: chain.enhance(samples, RATE, 90), "transform": None, "CLI": command}
     if len(samples) == 1:
         cuts = CutSet([utterance_cut("a", source, "", "s", theta=90)])
-        jobs["transform"] = frontend.dereverberate(cuts)[0].load_audio
+        jobs["transform"] = frontend.dereverberate(cuts, method=METHOD)[0].load_audio
     jobs["nara_wpe"] = (lambda: peer(samples)) if seconds <= PEER_SECONDS else None
     speeds = {
         name: job and seconds / min(timeit.repeat(job, number=1, repeat=3))

@@ -36,6 +36,4 @@ def read_angles(path: PathLike) -> dict[str, float]:
 
 def log_unknown(count: int, total: int) -> None:
     if count:
-        log.warning(
-            "%d of %d have no theta, and get the weights fitted over all angles", count, total
-        )
+        log.warning("%d of %d have no theta, so it counts as unknown", count, total)

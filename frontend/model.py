@@ -1,4 +1,4 @@
-"""The model folder: `model.json`, `parameters.safetensors` and perhaps `localizer.safetensors`."""
+"""The model folder: `model.json`, `parameters.safetensors` and perhaps a file for each network."""
 
 import hashlib
 import json
@@ -13,26 +13,30 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from frontend.dereverb.decay import RoomDecay
-from frontend.dereverb.orientation import OrientationModel
+from frontend.dereverb.orientation import LEARNED, OrientationModel
 from frontend.errors import FrontendError
 from frontend.files import PathLike, atomic, read_text, write_text
 from frontend.signal import SAMPLING_RATE
-from frontend.spatial.network import Network
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "models" / "default"
 
-_DESCRIPTION, _PARAMETERS = "model.json", "parameters.safetensors"
-_LOCALIZER = "localizer.safetensors"
+_DESCRIPTION = "model.json"
+_PARTS = ("parameters", "localizer", "estimator")
 
 
 @dataclass(frozen=True)
 class Model:
-    """`hash` is the SHA-256 of the parameters' file, by which a manifest knows its model."""
+    """`hashes` has the SHA-256 of the `parameters`, and of each of the `networks` that it has."""
 
     orientation: OrientationModel
-    hash: str
-    localizer: dict[str, np.ndarray] | None
+    networks: dict[str, dict[str, np.ndarray]]
+    hashes: dict[str, str]
+
+    def hash(self, method: str) -> str:
+        """That of the weights which `method` runs on. By this a manifest knows its model."""
+        part = "estimator" if method == LEARNED else "parameters"
+        return self.hashes.get(part) or load_model().hashes[part]
 
 
 def save_model(
@@ -45,7 +49,7 @@ def save_model(
     data = safetensors.numpy.save(
         {name: np.ascontiguousarray(a, np.float32) for name, a in arrays.items()}
     )
-    with atomic(folder / _PARAMETERS) as temporary:
+    with atomic(folder / _file("parameters")) as temporary:
         temporary.write_bytes(data)
     description = {
         "format": FORMAT,
@@ -57,39 +61,49 @@ def save_model(
     write_text(folder / _DESCRIPTION, json.dumps(description, indent=2) + "\n")
 
 
-def save_with_localizer(
-    folder: Path, base: PathLike | None, parameters: dict[str, np.ndarray], settings: dict[str, Any]
+def _file(part: str) -> str:
+    return f"{part}.safetensors"
+
+
+def save_with_network(
+    folder: Path,
+    base: PathLike | None,
+    name: str,
+    parameters: dict[str, np.ndarray],
+    settings: dict[str, Any],
 ) -> None:
-    """A copy of the model `base`, with this localiser in place of any that it has."""
+    """A copy of the model `base`, with this network in place of any that it has of that name."""
     source, data = Path(base or SHIPPED), safetensors.numpy.save(parameters)
-    load_model(source)
+    parts = load_model(source).hashes
     description = json.loads(read_text(source / _DESCRIPTION))
-    description["localizer"] = {"sha256": hashlib.sha256(data).hexdigest(), "settings": settings}
+    description[name] = {"sha256": hashlib.sha256(data).hexdigest(), "settings": settings}
     with atomic(folder) as temporary:
         write_text(temporary / _DESCRIPTION, json.dumps(description, indent=2) + "\n")
-        shutil.copyfile(source / _PARAMETERS, temporary / _PARAMETERS)
-        (temporary / _LOCALIZER).write_bytes(data)
+        for part in parts:
+            shutil.copyfile(source / _file(part), temporary / _file(part))
+        (temporary / _file(name)).write_bytes(data)
 
 
-def _arrays(name: str, data: bytes, description: dict[str, Any]) -> dict[str, np.ndarray]:
-    if hashlib.sha256(data).hexdigest() != description["sha256"]:
-        raise ValueError(f"{name} is missing, or is not the file that {_DESCRIPTION} names")
+def _arrays(part: str, data: bytes, sha256: str) -> dict[str, np.ndarray]:
+    if hashlib.sha256(data).hexdigest() != sha256:
+        raise ValueError(f"{_file(part)} is missing, or is not the file that {_DESCRIPTION} names")
     return safetensors.numpy.load(data)
 
 
 @lru_cache(maxsize=8)
-def _parse(text: str, parameters: bytes, localizer: bytes) -> Model:
+def _parse(text: str, *files: bytes) -> Model:
     description = json.loads(text)
     if description["format"] > FORMAT:
         raise FrontendError(
             f"the model has format {description['format']}, newer than the {FORMAT} that this "
             "version reads: upgrade asr-frontend"
         )
-    arrays = _arrays(_PARAMETERS, parameters, description)
+    entries, data = description | {"parameters": description}, dict(zip(_PARTS, files, strict=True))
+    hashes = {part: entries[part]["sha256"] for part in _PARTS if part in entries}
+    parts = {part: _arrays(part, data[part], sha256) for part, sha256 in hashes.items()}
+    arrays = parts.pop("parameters")
     room = RoomDecay(arrays.pop("envelopes"), arrays.pop("regression"))
-    own = description.get("localizer")
-    layers = _arrays(_LOCALIZER, localizer, own) if own else None
-    return Model(OrientationModel(room, **arrays), description["sha256"], layers)
+    return Model(OrientationModel(room, **arrays), parts, hashes)
 
 
 def load_model(folder: PathLike | None = None) -> Model:
@@ -97,7 +111,7 @@ def load_model(folder: PathLike | None = None) -> Model:
     path = SHIPPED if folder is None else Path(folder)
     if not (path / _DESCRIPTION).is_file():
         raise FrontendError(f"{path}: not a model folder, as it has no {_DESCRIPTION}")
-    text, files = read_text(path / _DESCRIPTION), (path / _PARAMETERS, path / _LOCALIZER)
+    text, files = read_text(path / _DESCRIPTION), (path / _file(part) for part in _PARTS)
     try:
         return _parse(text, *(file.read_bytes() if file.is_file() else b"" for file in files))
     except FrontendError as error:
@@ -106,6 +120,6 @@ def load_model(folder: PathLike | None = None) -> Model:
         raise FrontendError(f"{path}: the model is damaged ({error})") from error
 
 
-def load_localizer(model: Model) -> Network:
-    """The model's own localiser, or else the shipped one, which serves every array."""
-    return Network.of(model.localizer or load_model().localizer or {})
+def network_parameters(model: Model, name: str) -> dict[str, np.ndarray]:
+    """The model's own network, or else the shipped one, which serves every array and room."""
+    return model.networks.get(name) or load_model().networks[name]

@@ -6,18 +6,22 @@ import numpy as np
 
 from frontend.angles import parse_angle
 from frontend.arrays import load_array
+from frontend.chain import Chain
 from frontend.dereverb.envelope import response_envelope
-from frontend.dereverb.orientation import DEFAULT_METHOD, check_method
+from frontend.dereverb.orientation import DEFAULT_METHOD, LEARNED, check_method
 from frontend.errors import FrontendError, naming
 from frontend.files import PathLike
-from frontend.model import load_localizer, load_model
+from frontend.model import load_model, network_parameters
+from frontend.signal.compute import check_device, cores
 from frontend.signal.stft import Stft
+from frontend.signal.stored import Stored, Waveform, pieces
 from frontend.spatial.beamform import Beam, steer
 from frontend.spatial.geometry import MAX_CHANNELS, Array
 from frontend.spatial.images import BLOCKS_PER_SECOND
 from frontend.spatial.localizer import MAX_TALKERS, judge, track
+from frontend.spatial.network import Network
 from frontend.spatial.separate import SEPARATORS, check_separator, separate
-from frontend.spatial.tracking import link, tracks_of
+from frontend.spatial.tracking import Track, link, tracks_of
 
 RATES = (8000, 192000)
 MAX_SAMPLES = 2**31
@@ -67,8 +71,9 @@ class Block:
 class Frontend:
     """Finds talkers in distant speech, and gives each as one dereverberated channel.
 
-    `array` is a preset's name or a file; without it, several channels are aligned blindly.
-    `model` is a model folder, by default the one in the package.
+    `array` is a preset's name or a file; without it, several channels are combined blindly.
+    `model` is a model folder, by default the one in the package. With the `device` cuda, the
+    default method's WPE, beam and network run on a GPU.
 
     In every method, `noise` is a recording of steady noise alone, such as a robot's fan, with the
     same channels, rate and gain as `samples`.
@@ -79,14 +84,18 @@ class Frontend:
         array: PathLike | Array | None = None,
         model: PathLike | None = None,
         method: str = DEFAULT_METHOD,
+        device: str = "cpu",
     ) -> None:
+        check_device(device)
         check_method(method, has_response=method == "true-response")
         self.array = None if array is None else load_array(array)
         self.model, self.method = load_model(model), method
+        self._localizer = network_parameters(self.model, "localizer")
+        self._chain = Chain.of(network_parameters(self.model, "estimator"), device)
 
     def enhance(
         self,
-        samples: np.ndarray,
+        samples: Waveform,
         sampling_rate: int,
         theta: float | None = None,
         azimuth: float | None = None,
@@ -95,7 +104,7 @@ class Frontend:
     ) -> np.ndarray:
         """Mono float32 of the same length, rate, scale and number of axes as `samples`.
 
-        Without `theta`, weights fitted over all orientations apply. Without `azimuth`, the beam
+        Without `theta`, the orientation counts as unknown. Without `azimuth`, the beam
         follows the talker who speaks most. `response` is for the method `true-response`: the
         room's impulse response at the same rate, in mono or with the channels of `samples`.
         """
@@ -104,24 +113,29 @@ class Frontend:
             raise FrontendError("an azimuth needs an array")
         theta, azimuth = (None if a is None else parse_angle(a) for a in (theta, azimuth))
         audio, noise = self._microphones(samples, sampling_rate, noise)
-        if audio.any():
+        if not any(own.any() for own in pieces(audio)):
+            clean = np.zeros((1, audio.shape[1]), np.float32)
+        elif self.method == LEARNED:
+            tracks = self._tracks(audio, sampling_rate, noise)
+            clean = self._chain(audio, sampling_rate, theta, self.array, tracks, azimuth, noise)
+        else:
             beam = self.steer(audio, sampling_rate, azimuth, noise)
             envelope = None
             if response is not None:
                 response = check_audio(np.asarray(response), sampling_rate)
-                if len(response) not in (1, len(np.atleast_2d(samples))):
+                if len(response) not in (1, 1 if np.ndim(samples) == 1 else len(samples)):
                     raise FrontendError(
                         "the room response must be mono or have the audio's channels"
                     )
                 if len(response) > 1:
                     response = beam.held()(self._microphones(response, sampling_rate)[0])
                 envelope = response_envelope(response, sampling_rate)
-            audio = self._dereverberate(beam(audio), sampling_rate, theta, envelope)
-        return np.array(audio[0] if np.ndim(samples) == 1 else audio[:1])
+            clean = self._dereverberate(beam(audio), sampling_rate, theta, envelope)
+        return clean[0] if np.ndim(samples) == 1 else clean
 
     def localize(
         self,
-        samples: np.ndarray,
+        samples: Waveform,
         sampling_rate: int,
         sources: int | None = None,
         tracking: bool = True,
@@ -133,7 +147,7 @@ class Frontend:
         """
         array, limit = self._locating(sources), min(sources or MAX_TALKERS, MAX_TALKERS)
         audio, noise = self._microphones(samples, sampling_rate, noise)
-        verdicts = judge(load_localizer(self.model), audio, sampling_rate, array, noise, tracking)
+        verdicts = judge(Network.of(self._localizer), audio, sampling_rate, array, noise, tracking)
         azimuths = verdicts.azimuths(limit)
         duration = audio.shape[1] / sampling_rate
         return [
@@ -150,7 +164,7 @@ class Frontend:
 
     def separate(
         self,
-        samples: np.ndarray,
+        samples: Waveform,
         sampling_rate: int,
         sources: int | None = None,
         method: str = SEPARATORS[0],
@@ -164,7 +178,7 @@ class Frontend:
         check_separator(method)
         check_method(self.method, has_response=False)
         audio, noise = self._microphones(samples, sampling_rate, noise)
-        verdicts = judge(load_localizer(self.model), audio, sampling_rate, array, noise)
+        verdicts = judge(Network.of(self._localizer), audio, sampling_rate, array, noise)
         tracks = sorted(tracks_of(track(verdicts, sources))[:sources], key=lambda own: own.number)
         if not tracks:
             return {}
@@ -176,17 +190,21 @@ class Frontend:
 
     def steer(
         self,
-        audio: np.ndarray,
+        audio: Waveform,
         sampling_rate: int,
         azimuth: float | None = None,
         noise: np.ndarray | None = None,
     ) -> Beam:
         """The beam for the microphones' `audio`. If nobody speaks, it takes the loudest sound."""
-        if azimuth is None and self.array is not None and len(audio) > 1:
-            verdicts = judge(load_localizer(self.model), audio, sampling_rate, self.array, noise)
-            if tracks := tracks_of(track(verdicts)):
-                return steer(audio, sampling_rate, self.array, tracks[0], noise)
-        return steer(audio, sampling_rate, self.array, azimuth, noise)
+        tracks = self._tracks(audio, sampling_rate, noise) if azimuth is None else []
+        return steer(audio, sampling_rate, self.array, tracks[0] if tracks else azimuth, noise)
+
+    def _tracks(self, audio: Waveform, sampling_rate: int, noise: np.ndarray | None) -> list[Track]:
+        if self.array is None or len(audio) == 1:
+            return []
+        network = Network.of(self._localizer)
+        with cores:
+            return tracks_of(track(judge(network, audio, sampling_rate, self.array, noise)))
 
     def _dereverberate(
         self,
@@ -196,7 +214,9 @@ class Frontend:
         envelope: np.ndarray | None = None,
     ) -> np.ndarray:
         if self.method == "none":
-            return audio
+            return audio.copy()
+        if self.method == LEARNED:
+            return self._chain(audio, sampling_rate, theta)
         stft = Stft(sampling_rate)
         return self.model.orientation.subtraction(audio, stft, self.method, theta, envelope)(audio)
 
@@ -208,9 +228,10 @@ class Frontend:
         return self.array
 
     def _microphones(
-        self, samples: np.ndarray, sampling_rate: int, noise: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray | None]:
-        audio = check_audio(np.asarray(samples), sampling_rate)
+        self, samples: Waveform, sampling_rate: int, noise: np.ndarray | None = None
+    ) -> tuple[Waveform, np.ndarray | None]:
+        stored = isinstance(samples, Stored)  # It is checked as it is read.
+        audio = samples if stored else check_audio(np.asarray(samples), sampling_rate)
         if noise is not None:
             with naming("the noise"):
                 noise = check_audio(np.asarray(noise), sampling_rate)

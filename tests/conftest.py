@@ -8,6 +8,7 @@ from hypothesis import settings
 from scenes import RATE, babble, hall
 
 from frontend.cli.main import main
+from frontend.interop.audio import read_audio
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -28,6 +29,14 @@ def distant():
     """Three seconds at eight microphones, from a talker who faces them in a reverberant room."""
     samples = hall(0, (0,)).render(babble(0, 3 * RATE), 30, np.random.default_rng(0))[0]
     return 0.3 * samples / np.abs(samples).max()
+
+
+@pytest.fixture(scope="session")
+def voices(data):
+    """Five seconds each of three tuning speakers."""
+    speakers = sorted((data / "LibriSpeech/dev-clean-2").glob("*/"))[:3]
+    paths = (sorted(speaker.rglob("*.flac"))[:4] for speaker in speakers)
+    return [np.hstack([read_audio(path)[0] for path in own])[:, : 5 * RATE] for own in paths]
 
 
 @pytest.fixture

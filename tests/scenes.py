@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 from scipy import signal
 
+from frontend.signal.bands import MEL_EDGES, mel, triangles
 from frontend.simulation.directivity import SPEECH
 from frontend.simulation.room import Room
 from frontend.simulation.scene import build_scene
@@ -40,3 +41,13 @@ def decibels(samples, reference):
     return 10 * np.log10(
         np.sum(np.square(samples, dtype=float)) / np.sum(np.square(reference, dtype=float)) + 1e-30
     )
+
+
+def mismatch(samples, dry):
+    """The share of the dry speech's band envelopes that the first channel's do not explain."""
+    bands = triangles(mel(np.fft.rfftfreq(512, 1 / RATE)), MEL_EDGES[1:-1]).T
+    ours, true = (
+        (bands @ np.abs(signal.stft(own[0], nperseg=512, noverlap=384)[2]) ** 2) ** 0.2
+        for own in (samples, dry)
+    )
+    return np.mean([1 - np.corrcoef(a, b)[0, 1] ** 2 for a, b in zip(ours, true, strict=True)])

@@ -89,7 +89,7 @@ def test_bad_audio_is_explained(samples, rate, message):
 
 def test_a_saved_model_is_the_same_model(tmp_path):
     save_model(tmp_path, load_model().orientation, [], {})
-    assert load_model(tmp_path).hash == load_model().hash
+    assert load_model(tmp_path).hash("rtf-gain") == load_model().hash("rtf-gain")
 
 
 @pytest.mark.parametrize(
@@ -97,6 +97,7 @@ def test_a_saved_model_is_the_same_model(tmp_path):
     [
         ("parameters.safetensors", lambda data: data[:-1] + b"x", "damaged"),
         ("parameters.safetensors", lambda data: b"", "damaged"),
+        ("estimator.safetensors", lambda data: data[:-1] + b"x", "damaged"),
         ("model.json", lambda data: data[:40], "damaged"),
         ("model.json", lambda data: b"[]", "damaged"),
         ("model.json", lambda data: json.dumps({"format": 2}).encode(), "newer"),

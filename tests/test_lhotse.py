@@ -82,10 +82,22 @@ def test_two_jobs_give_the_features_of_one_and_old_features_are_detached(cuts, t
 def test_a_manifest_refuses_another_model(cuts, tmp_path):
     model = load_model().orientation
     save_model(tmp_path / "model", model, [], {})
-    clean = frontend.dereverberate(cuts, tmp_path / "model")
+    clean = frontend.dereverberate(cuts, tmp_path / "model", method="rtf-gain")
     save_model(tmp_path / "model", replace(model, weights=model.weights + 1), [], {})
     with pytest.raises(FrontendError, match="not the model"):
         clean[0].load_audio()
+
+
+def test_a_manifest_saved_with_the_papers_method_keeps_it(cuts, distant):
+    """This is a transform as version 0.1.0 stored it."""
+    hash_ = "099e5152a64ad0ac76fbf5a90a06badc6c0acbae8710f9137be585fe43bc3205"
+    settings = {"model": None, "theta": 90.0, "method": "rtf-gain", "response": None}
+    settings |= {"sampling_rate": RATE, "model_hash": hash_}
+    stored = cuts[0].to_dict()
+    stored["recording"]["transforms"] = [{"name": "FaceDereverb", "kwargs": settings}]
+    expected = Frontend(method="rtf-gain").enhance(distant[:1], RATE, 90)
+    assert frontend.FaceDereverb(method="rtf-gain").model_hash == hash_
+    np.testing.assert_array_equal(CutSet.from_dicts([stored])[0].load_audio(), expected)
 
 
 def test_a_window_is_processed_as_an_utterance_of_its_own(cuts, distant):

@@ -28,14 +28,6 @@ RING = PRESETS["reverb"]
 
 
 @pytest.fixture(scope="module")
-def voices(data):
-    """Five seconds each of three tuning speakers."""
-    speakers = sorted((data / "LibriSpeech/dev-clean-2").glob("*/"))[:3]
-    paths = (sorted(speaker.rglob("*.flac"))[:4] for speaker in speakers)
-    return [np.hstack([read_audio(path)[0] for path in own])[:, : 5 * RATE] for own in paths]
-
-
-@pytest.fixture(scope="module")
 def meeting():
     room, rng = Room(np.array([7.0, 6, 3]), 0.6), np.random.default_rng(0)
     return build_meeting(room, RING, [2, 2, 2], [0, 60, -30], 60, rng)
@@ -162,7 +154,7 @@ def test_given_noise_is_discounted(meeting, voices):
 
 
 def test_the_layers_are_the_same_in_numpy_and_torch():
-    parameters, rng = load_model().localizer, np.random.default_rng(0)
+    parameters, rng = load_model().networks["localizer"], np.random.default_rng(0)
 
     def dense(name, x, _):
         weight, bias = (torch.tensor(parameters[f"{name}.{kind}"]) for kind in ("weight", "bias"))
@@ -258,5 +250,8 @@ def test_the_recipe_trains_a_localiser_into_a_model_folder(tmp_path):
     options = ["--speech", "a.wav", "--exp", "exp", "--rooms", "1", "--steps", "2", "--nj", "1"]
     subprocess.run([script, *options], cwd=tmp_path, check=True)
     model, shipped = load_model(tmp_path / "exp/model"), load_model()
-    assert model.hash == shipped.hash and model.localizer.keys() == shipped.localizer.keys()
-    assert not np.array_equal(model.localizer["image.weight"], shipped.localizer["image.weight"])
+    assert {part for part, own in model.hashes.items() if own != shipped.hashes[part]} == {
+        "localizer"
+    }
+    new, old = (own.networks["localizer"] for own in (model, shipped))
+    assert new.keys() == old.keys() and not np.array_equal(new["image.weight"], old["image.weight"])

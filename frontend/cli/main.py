@@ -23,6 +23,7 @@ def _enhance(arguments: argparse.Namespace) -> None:
         arguments.azimuth,
         arguments.response,
         arguments.noise,
+        arguments.device,
     )
     enhance_path(arguments.source, arguments.target, job)
 
@@ -107,8 +108,9 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--method",
         metavar="NAME",
-        help="rtf-gain (default), rtf-filter, equalization, true-response or none",
+        help="learned (default), rtf-gain, rtf-filter, equalization, true-response or none",
     )
+    add("--device", default="cpu", metavar="NAME", help="cpu (default), or cuda for a GPU")
     add("--azimuth", metavar="DEG", help="point the beam here instead of locating the talker")
     add(
         "--response",

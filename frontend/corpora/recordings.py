@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 from lhotse.cut import Cut
 
 from frontend.angles import parse_angle
@@ -39,7 +40,7 @@ def _part(folder: Path, copies: Path) -> list[Cut]:
             with naming(f"{folder}: {key}"):
                 if key not in texts or key not in thetas:
                     raise FrontendError(f"not listed in {'utt2theta' if key in texts else 'text'}")
-                write_audio(path, segment.cut(samples, rate), rate, subtype="FLOAT")
+                write_audio(path, np.asarray(segment.cut(samples, rate)), rate, subtype="FLOAT")
             talker, theta = talkers.get(key, key), thetas[key]
             labels = {
                 "theta": theta,

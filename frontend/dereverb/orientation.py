@@ -13,16 +13,9 @@ from frontend.errors import FrontendError
 from frontend.signal.bands import BANDS
 from frontend.signal.stft import Stft
 
-METHODS = {
-    "none": "A",
-    "equalization": "E",
-    "rtf-filter": "F-a",
-    "rtf-gain": "F-b",
-    "true-response": "G",
-}
-"""Each method's row in the paper's Table 1."""
-
-DEFAULT_METHOD = "rtf-gain"
+LEARNED = DEFAULT_METHOD = "learned"
+METHODS = (LEARNED, "rtf-gain", "rtf-filter", "equalization", "true-response", "none")
+"""After the default chain come the paper's rows F-b, F-a, E, G and A."""
 
 
 def check_method(method: str, has_response: bool) -> None:

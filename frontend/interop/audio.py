@@ -3,6 +3,9 @@
 import io
 import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +14,7 @@ import soundfile
 from frontend.errors import FrontendError, naming
 from frontend.files import PathLike, atomic
 from frontend.pipeline import check_audio, check_size
+from frontend.signal.stored import MOST_IN_MEMORY, Stored, Waveform
 
 log = logging.getLogger(__name__)
 
@@ -31,26 +35,53 @@ def audio_files(folder: Path) -> list[Path]:
     )
 
 
+@contextmanager
+def _opened(source: PathLike | io.BytesIO) -> Iterator[soundfile.SoundFile]:
+    try:
+        stream = source if isinstance(source, io.BytesIO) else Path(source).open("rb")  # noqa: SIM115
+        with stream, soundfile.SoundFile(stream) as file:
+            yield file
+    except OSError as error:
+        raise FrontendError(error.strerror) from error
+    except soundfile.LibsndfileError as error:
+        raise FrontendError(f"empty, damaged or not audio ({error.error_string})") from error
+
+
+def _read(file: soundfile.SoundFile, count: int) -> np.ndarray:
+    samples = file.read(count, dtype="float32", always_2d=True).T
+    sizes = _SHORTFALL.search(file.extra_info)
+    cut_short = sizes is not None and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_LENGTH
+    if cut_short or (file.format != "MP3" and samples.shape[1] < count):
+        raise FrontendError("the file is truncated")
+    return check_audio(samples, file.samplerate)
+
+
+def _read_span(path: PathLike, first: int, end: int) -> np.ndarray:
+    with _opened(path) as file:
+        file.seek(first)
+        return _read(file, end - first)
+
+
 def read_audio(source: PathLike | io.BytesIO, name: str | None = None) -> tuple[np.ndarray, int]:
     """The waveform and its sampling rate. Errors cite `name`, or else the path."""
-    with naming(name or str(source)):
-        try:
-            stream = source if isinstance(source, io.BytesIO) else Path(source).open("rb")  # noqa: SIM115
-            with stream, soundfile.SoundFile(stream) as file:
-                check_size(file.channels, file.frames)
-                samples = file.read(dtype="float32", always_2d=True).T
-                sizes = _SHORTFALL.search(file.extra_info)
-                cut_short = sizes is not None and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_LENGTH
-                if cut_short or (file.format != "MP3" and samples.shape[1] < file.frames):
-                    raise FrontendError("the file is truncated")
-                rate = file.samplerate
-        except OSError as error:
-            raise FrontendError(error.strerror) from error
-        except soundfile.LibsndfileError as error:
-            raise FrontendError(f"empty, damaged or not audio ({error.error_string})") from error
+    with naming(name or str(source)), _opened(source) as file:
+        check_size(file.channels, file.frames)
+        samples = _read(file, file.frames)
         if not samples.size:
             raise FrontendError("the file holds no samples")
-        return check_audio(samples, rate), rate
+        return samples, file.samplerate
+
+
+def open_audio(path: PathLike) -> tuple[Waveform, int]:
+    """The same, except that a long file of several channels is read as it is needed."""
+    with naming(path), _opened(path) as file:
+        check_size(file.channels, file.frames)
+        # Seeking in MP3 and Ogg does not give the very samples that reading through them does.
+        exact = file.channels > 1 and file.format not in ("MP3", "OGG")
+        if exact and file.channels * file.frames > MOST_IN_MEMORY:
+            rows, span = np.arange(file.channels), range(file.frames)
+            return Stored(partial(_read_span, path), rows, span), file.samplerate
+    return read_audio(path)
 
 
 def at_rate(samples: np.ndarray, rate: int, wanted: int) -> np.ndarray:
@@ -81,7 +112,7 @@ def write_audio(path: PathLike, samples: np.ndarray, rate: int, subtype: str = "
         raise FrontendError(f"{path}: the name must end in one of {' '.join(sorted(SUFFIXES))}")
     if not re.match("PCM|FLOAT|DOUBLE", subtype) or not soundfile.check_format(container, subtype):
         subtype = soundfile.default_subtype(container)
-    peak = float(np.abs(samples).max())
+    peak = float(max(samples.max(), -samples.min()))
     if peak > 1 and subtype not in ("FLOAT", "DOUBLE"):
         log.warning("%s: turned down by %.1f dB, or it would clip", path, 20 * np.log10(peak))
         samples = samples / peak

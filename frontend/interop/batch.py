@@ -7,7 +7,7 @@ from tqdm import tqdm
 from frontend.errors import FrontendError, naming
 from frontend.files import file_name, refuse_to_overwrite
 from frontend.interop import kaldi
-from frontend.interop.audio import audio_files, read_audio, sample_type, write_audio
+from frontend.interop.audio import audio_files, open_audio, sample_type, write_audio
 from frontend.interop.job import Job
 
 _MANIFESTS = (".jsonl", ".jsonl.gz", ".json", ".json.gz", ".yaml", ".yaml.gz")
@@ -15,7 +15,7 @@ _KALDI_TABLES = ("text", "utt2spk", "utt2dur", "utt2theta", "utt2distance", "utt
 
 
 def _enhance_file(source: Path, target: Path, job: Job, name: Path) -> None:
-    samples, rate = read_audio(source)
+    samples, rate = open_audio(source)
     theta = job.theta_of(str(name), str(name.with_suffix("")), name.name, name.stem)
     with naming(source):
         clean = job.enhance(samples, rate, theta)

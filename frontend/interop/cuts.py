@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lhotse import CutSet, MonoCut, Recording
+from lhotse import CutSet, MonoCut, MultiCut, Recording
 from lhotse.audio.utils import AudioLoadingError, DurationMismatchError
 from lhotse.cut import Cut, MixedCut, PaddingCut
 from lhotse.utils import fastcopy
@@ -15,10 +15,11 @@ from frontend.angles import log_unknown, parse_angle
 from frontend.dereverb.orientation import DEFAULT_METHOD
 from frontend.errors import FrontendError, naming
 from frontend.files import PathLike, file_name, refuse_to_overwrite
-from frontend.interop.audio import write_audio
+from frontend.interop.audio import open_audio, write_audio
 from frontend.interop.job import Job
 from frontend.interop.transform import FaceDereverb
 from frontend.pipeline import Frontend
+from frontend.signal.stored import MOST_IN_MEMORY, Waveform
 
 log = logging.getLogger(__name__)
 
@@ -50,15 +51,26 @@ def _check_recording(cut: Cut) -> None:
         raise FrontendError("it has features but no audio")
 
 
-def write_enhanced(cut: Cut, path: Path, job: Job, theta: float | None) -> MonoCut:
-    """The cut on a new mono recording, which is kept as floating point so that nothing clips."""
-    _check_recording(cut)
+def _waveform(cut: Cut) -> Waveform:
+    """A long cut of several channels stays in its file, if that is all that it takes."""
+    if isinstance(cut, MultiCut) and cut.num_channels * cut.num_samples > MOST_IN_MEMORY:
+        source, *others = cut.recording.sources
+        if source.type == "file" and not others and not cut.recording.transforms:
+            first = round(cut.start * cut.sampling_rate)
+            rows = [k for k, own in enumerate(source.channels) if own in cut.channel]
+            return open_audio(source.source)[0][rows][:, first : first + cut.num_samples]
     try:
-        samples = cut.load_audio()
+        return cut.load_audio()
     except (AudioLoadingError, DurationMismatchError, RuntimeError) as error:
         raise FrontendError(
             f"its audio cannot be read: {str(error).strip().splitlines()[0]}"
         ) from error
+
+
+def write_enhanced(cut: Cut, path: Path, job: Job, theta: float | None) -> MonoCut:
+    """The cut on a new mono recording, which is kept as floating point so that nothing clips."""
+    _check_recording(cut)
+    samples = _waveform(cut)
     write_audio(path, job.enhance(samples, cut.sampling_rate, theta), cut.sampling_rate, "FLOAT")
     return _on_recording(cut, Recording.from_file(path.absolute(), recording_id=cut.id), 0, 0)
 
@@ -81,7 +93,7 @@ class _Dereverberate:
             theta = cut_theta(cut) if self.theta is None else self.theta
             self.unknown += theta is None
             if self.streaming and theta is None and self.unknown == 1:
-                log.warning("%s has no theta; all such cuts get the all-angle weights", cut.id)
+                log.warning("%s has no theta; it counts as unknown in all such cuts", cut.id)
             response = None
             if self.frontend.method == "true-response":
                 response = next(map(str, _labels(cut, "response")), None)
@@ -97,7 +109,7 @@ class _Dereverberate:
             raise FrontendError("beamforming makes new recordings, so it needs an out_dir")
         method, rate = self.frontend.method, cut.sampling_rate
         transform = FaceDereverb(
-            self.model, theta, method, response, rate, self.frontend.model.hash
+            self.model, theta, method, response, rate, self.frontend.model.hash(method)
         )
         # Lhotse takes recordings with one id to be the same, whatever their transforms.
         tag = hashlib.sha256(

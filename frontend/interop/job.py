@@ -14,6 +14,7 @@ from frontend.errors import FrontendError, naming
 from frontend.files import PathLike
 from frontend.interop.audio import read_at_rate
 from frontend.pipeline import Frontend
+from frontend.signal.stored import Waveform
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,7 @@ class Job:
         azimuth: str | None,
         response: Path | None,
         noise: Path | None,
+        device: str,
     ) -> Job:
         check_method(method or DEFAULT_METHOD, response is not None)
         if azimuth is not None and array is None:
@@ -52,7 +54,7 @@ class Job:
                 angles = parse_angle(theta)
         with naming("--azimuth"):
             direction = None if azimuth is None else parse_angle(azimuth)
-        frontend = Frontend(array, model, method or DEFAULT_METHOD)
+        frontend = Frontend(array, model, method or DEFAULT_METHOD, device)
         return Job(frontend, angles, direction, response, noise)
 
     def theta_of(self, *names: str, label: float | None = None) -> float | None:
@@ -67,7 +69,7 @@ class Job:
         self._unknown += theta is None
         return theta
 
-    def enhance(self, samples: np.ndarray, rate: int, theta: float | None) -> np.ndarray:
+    def enhance(self, samples: Waveform, rate: int, theta: float | None) -> np.ndarray:
         response, noise = (read_at_rate(path, rate) for path in (self.response, self.noise))
         return self.frontend.enhance(samples, rate, theta, self.azimuth, response, noise)
 

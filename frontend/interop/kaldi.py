@@ -7,12 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from frontend.angles import read_angles
 from frontend.errors import FrontendError
 from frontend.files import read_table, read_text, write_text
-from frontend.interop.audio import read_audio
+from frontend.interop.audio import open_audio, read_audio
+from frontend.signal.stored import Waveform
 
 _OVERSHOOT = 0.5
 """Seconds by which a segment may pass the end of its recording, as in Kaldi."""
@@ -26,7 +25,7 @@ class Segment:
     start: float = 0.0
     end: float = -1.0
 
-    def cut(self, samples: np.ndarray, rate: int) -> np.ndarray:
+    def cut(self, samples: Waveform, rate: int) -> Waveform:
         duration = samples.shape[1] / rate
         if self.start >= duration or self.end > duration + _OVERSHOOT:
             raise FrontendError(f"the segment lies past the end of its {duration:g} s recording")
@@ -35,10 +34,10 @@ class Segment:
         ]
 
 
-def read_entry(entry: str) -> tuple[np.ndarray, int]:
+def read_entry(entry: str) -> tuple[Waveform, int]:
     """The audio that a `wav.scp` entry names. As in Kaldi, one that ends in `|` is a command."""
     if not entry.endswith("|"):
-        return read_audio(entry)
+        return open_audio(entry)
     result = subprocess.run(entry[:-1], shell=True, capture_output=True, stdin=subprocess.DEVNULL)
     if result.returncode:
         cause = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from frontend.errors import FrontendError, naming
 from frontend.files import atomic, refuse_to_overwrite
-from frontend.interop.audio import audio_files, read_at_rate, read_audio, sample_type, write_audio
+from frontend.interop.audio import audio_files, open_audio, read_at_rate, sample_type, write_audio
 from frontend.interop.job import Job
 from frontend.pipeline import Block, Frontend
 from frontend.spatial.separate import check_separator
@@ -51,7 +51,7 @@ def localize_file(
     if plot and plot.suffix.lower() not in _PICTURES:
         raise FrontendError(f"{plot}: the name must end in one of {' '.join(_PICTURES)}")
     refuse_to_overwrite([plot] if plot else [])
-    samples, rate = read_audio(source)
+    samples, rate = open_audio(source)
     with naming(source):
         blocks = frontend.localize(samples, rate, sources, tracking, read_at_rate(noise, rate))
     if plot:
@@ -67,7 +67,7 @@ def _separate_file(
     method: str,
     noise: Path | None,
 ) -> None:
-    samples, rate = read_audio(source)
+    samples, rate = open_audio(source)
     with naming(source):
         voices = frontend.separate(samples, rate, sources, method, read_at_rate(noise, rate))
     if len(voices) < (sources or 1):

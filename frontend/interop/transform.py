@@ -38,7 +38,7 @@ class FaceDereverb(AudioTransform):
             for path in (self.model, self.response)
         )
         self.theta = None if self.theta is None else parse_angle(self.theta)
-        self.model_hash = self.model_hash or load_model(self.model).hash
+        self.model_hash = self.model_hash or load_model(self.model).hash(self.method)
 
     def __call__(self, samples: np.ndarray, sampling_rate: int) -> np.ndarray:
         if np.ndim(samples) == 2 and len(samples) > 1:
@@ -49,7 +49,7 @@ class FaceDereverb(AudioTransform):
             Frontend(None, self.model, self.method),
             self.sampling_rate or sampling_rate,
         )
-        if frontend.model.hash != self.model_hash:
+        if frontend.model.hash(self.method) != self.model_hash:
             raise FrontendError(
                 f"{self.model or 'the shipped model'}: not the model that this manifest was made "
                 "with; restore it, or call dereverberate() on the original cuts again"

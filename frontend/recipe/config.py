@@ -65,6 +65,7 @@ class Config(BaseModel):
     search_seconds: Annotated[float, Field(gt=0)] = 300
 
     rows: list[str] = list(ROWS)
+    estimator: File | None = None
     detail_thetas: Thetas | None = None
     recognizer: str = "hmm"
     arpa: File | None = None

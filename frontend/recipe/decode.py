@@ -45,12 +45,14 @@ def _matched_hmm(experiment: Experiment, row: Row) -> Path:
     source = experiment.folder(4)
     reverberant, enhanced = (
         source / "reverberant.safetensors",
-        experiment.folder(7) / "enhanced.safetensors",
+        experiment.folder(7) / f"{row.training}.safetensors",
     )
     if row.method == "none":
         return source / "dry.safetensors" if row.audio == "dry" else reverberant
     lexicon = read_lexicon(source / "lexicon.txt")
-    trained_hmm(experiment, enhanced, experiment.cuts(6, "train"), lexicon, Hmm.load(reverberant))
+    trained_hmm(
+        experiment, enhanced, experiment.cuts(6, row.training), lexicon, Hmm.load(reverberant)
+    )
     return enhanced
 
 

@@ -38,8 +38,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(options: argparse.Namespace) -> None:
-    if min(options.steps, options.batch, options.takes, options.nj) < 1:
-        raise FrontendError("--steps, --batch, --takes and --nj must be at least 1")
+    if min(options.steps, options.batch, options.takes) < 1:
+        raise FrontendError("--steps, --batch and --takes must be at least 1")
     network = options.exp / "network.safetensors"
     plan = Schedule(options.steps, options.batch, options.random_start, options.device)
     if options.label:

@@ -1,6 +1,8 @@
-"""Stage 6: a lazily dereverberated cut set for each row of the table, and its fbank."""
+"""Stage 6: a dereverberated cut set for each row of the table, and its fbank."""
 
 import logging
+from functools import partial
+from pathlib import Path
 
 from lhotse import CutSet
 from lhotse.cut import Cut
@@ -8,11 +10,14 @@ from lhotse.utils import fastcopy
 
 from frontend.arrays import load_array
 from frontend.errors import FrontendError
-from frontend.interop.cuts import dereverberate
+from frontend.files import file_name
+from frontend.interop.cuts import cut_theta, dereverberate, write_enhanced
+from frontend.interop.job import Job
+from frontend.pipeline import Frontend
 from frontend.recipe.config import Config
 from frontend.recipe.experiment import Experiment, random_source
 from frontend.recipe.rows import PROPOSED, ROWS, Row
-from frontend.recipe.speech import dry_sources, extract_features, frontal
+from frontend.recipe.speech import dry_sources, extract_features, frontal, with_features
 
 log = logging.getLogger(__name__)
 
@@ -60,11 +65,30 @@ def _told(cuts: list[Cut], row: Row, seed: int) -> list[Cut]:
     ]
 
 
+def _through_chain(experiment: Experiment, folder: Path, cut: Cut) -> list[Cut]:
+    """The default chain has its own beam, so it starts from the microphones."""
+    config = experiment.config
+    frontend = Frontend(config.array if cut.num_channels > 1 else None, config.estimator)
+    path = folder / f"{file_name(cut.id)}.wav"
+    clean = write_enhanced(cut, path, Job(frontend, {}), cut_theta(cut))
+    return with_features(folder / "fbank", clean)
+
+
+def _chain_row(experiment: Experiment, name: str, cuts: list[Cut]) -> None:
+    work = partial(_through_chain, experiment, experiment.folder(6) / name)
+    experiment.make_cuts(6, name, work, cuts)
+
+
 def enhance(experiment: Experiment) -> None:
     """Frontal training speech goes through the transform too, for stage 7's matched HMM."""
     config, model, beams = experiment.config, experiment.folder(5), experiment.cuts(3, "test")
     for name, row in table_rows(config).items():
         log.info("  %s", row.title)
+        if row.audio == "array":
+            _chain_row(experiment, name, experiment.cuts(2, "test"))
+            if config.recognizer == "hmm":
+                _chain_row(experiment, row.training, frontal(experiment.cuts(2, "train")))
+            continue
         if row.audio == "dry":
             cuts = dry_sources(experiment, config.evaluate, beams)
         elif row.audio == "microphone":
@@ -78,5 +102,8 @@ def enhance(experiment: Experiment) -> None:
         extract_features(experiment, 6, name, cuts)
     train = CutSet(frontal(experiment.cuts(3, "train")))
     extract_features(
-        experiment, 6, "train", list(dereverberate(train, model, method=ROWS[PROPOSED].method))
+        experiment,
+        6,
+        ROWS[PROPOSED].training,
+        list(dereverberate(train, model, method=ROWS[PROPOSED].method)),
     )

@@ -46,7 +46,7 @@ STAGES = {
     3: Stage("beams", "locate and beamform", "localizer"),
     4: Stage("hmm", "train the HMM and align", "hmm_"),
     5: Stage("model", "fit the model", "response blind search_seconds"),
-    6: Stage("enhanced", "dereverberate and extract features", "rows"),
+    6: Stage("enhanced", "dereverberate and extract features", "rows estimator"),
     7: Stage(
         "decoded", "decode", "detail_thetas recognizer arpa lm_ vocabulary acoustic_scale beam"
     ),

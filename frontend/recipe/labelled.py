@@ -41,7 +41,7 @@ def _blocks(folder: Path, channels: int | None) -> tuple[np.ndarray, list[str]]:
             with naming(f"{folder}: {segment.id}"):
                 if not (label := " ".join(table.get(segment.id, ("", ""))[1].split())):
                     raise FrontendError("it has no label in utt2label")
-                vectors.append(_vectors(segment.cut(samples, rate), rate, channels))
+                vectors.append(_vectors(np.asarray(segment.cut(samples, rate)), rate, channels))
             channels = len(samples)
             labels += [label] * len(vectors[-1])
     return np.concatenate(vectors), labels

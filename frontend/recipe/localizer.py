@@ -11,11 +11,10 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from frontend.errors import FrontendError
 from frontend.files import atomic, refuse_to_overwrite
-from frontend.model import save_with_localizer
+from frontend.model import save_with_network
 from frontend.parallel import parallel_map
-from frontend.recipe.runner import add_device, add_jobs, run_script
+from frontend.recipe.runner import add_training_options, run_script
 from frontend.recipe.sounds import SoundFile, sound_files
 from frontend.simulation.excerpts import Excerpt, room_excerpts
 from frontend.spatial.images import Scanner, analysis
@@ -73,23 +72,11 @@ class _Rooms:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("run.sh", description=__doc__)
-    add = parser.add_argument
-    add("--speech", type=Path, nargs="+", required=True, help="folders or files of dry speech")
-    add("--noise", type=Path, nargs="+", default=[], help="recordings without speech, likewise")
-    add("--exp", type=Path, default=Path("exp/localizer"), help="where the folder `model` goes")
-    add("--model", type=Path, help="the model to add the localiser to (default: the shipped one)")
-    add("--rooms", type=int, default=600, help="each gives 42 s of audio (default: %(default)s)")
-    add("--steps", type=int, default=6000, help="of training (default: %(default)s)")
-    add("--batch", type=int, default=6, help="excerpts of 6 s a step (default: %(default)s)")
-    add("--seed", type=int, default=0)
-    add_device(parser)
-    add_jobs(parser)
+    add_training_options(parser, "localizer", rooms=600, steps=6000, batch=6)
     return parser
 
 
 def train_localizer(options: argparse.Namespace) -> None:
-    if min(options.rooms, options.steps, options.batch, options.nj, options.seed + 1) < 1:
-        raise FrontendError("--rooms, --steps, --batch and --nj start at 1, and --seed at 0")
     refuse_to_overwrite([options.exp / "model"])
     rooms = _Rooms(sound_files(options.speech), sound_files(options.noise), options.seed)
     log.info("Learning which bins hold direct sound")
@@ -106,7 +93,7 @@ def train_localizer(options: argparse.Namespace) -> None:
     log.info("Learning who speaks where")
     parameters = directness | fit_talkers(lessons, options.steps, options.batch, options.device)
     settings = {name: getattr(options, name) for name in ("rooms", "steps", "batch", "seed")}
-    save_with_localizer(options.exp / "model", options.model, parameters, settings)
+    save_with_network(options.exp / "model", options.model, "localizer", parameters, settings)
     log.info("The model is in %s", options.exp / "model")
 
 

@@ -11,7 +11,12 @@ class Row:
     title: str
     method: str = "none"
     theta: Literal["true", "zero", "unknown", "shuffled"] = "true"
-    audio: Literal["dry", "microphone", "beam"] = "beam"
+    audio: Literal["dry", "microphone", "beam", "array"] = "beam"
+
+    @property
+    def training(self) -> str:
+        """The name of stage 6's frontal training speech that is most like this row's."""
+        return "train-chain" if self.audio == "array" else "train"
 
 
 ROWS = {
@@ -25,9 +30,10 @@ ROWS = {
     "frontal": Row("theta-0 weights", "rtf-gain", "zero"),
     "pooled": Row("all-angle weights", "rtf-gain", "unknown"),
     "shuffled": Row("shuffled theta", "rtf-gain", "shuffled"),
+    "learned": Row("default chain", "learned", audio="array"),
 }
 
-HEADLINE = ("dry", "microphone", "none", "rtf-gain")
+HEADLINE = ("dry", "microphone", "none", "rtf-gain", "learned")
 """The rows that are decoded at every angle, whatever `detail_thetas` says."""
 
 PROPOSED = "rtf-gain"

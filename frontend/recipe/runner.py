@@ -19,6 +19,15 @@ log = logging.getLogger(__name__)
 Step = Callable[[Experiment], None]
 
 
+def _at_least(least: int) -> Callable[[str], int]:
+    def integer(text: str) -> int:
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be at least {least}")
+        return int(text)
+
+    return integer
+
+
 def add_device(parser: argparse.ArgumentParser) -> None:
     def present(name: str) -> str:
         if name == "cuda" and not torch.cuda.is_available():
@@ -32,7 +41,24 @@ def add_device(parser: argparse.ArgumentParser) -> None:
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:
     jobs = min(joblib.cpu_count(), 8)
-    parser.add_argument("--nj", type=int, default=jobs, metavar="N", help="parallel jobs")
+    parser.add_argument("--nj", type=_at_least(1), default=jobs, metavar="N", help="parallel jobs")
+
+
+def add_training_options(
+    parser: argparse.ArgumentParser, network: str, rooms: int, steps: int, batch: int
+) -> None:
+    """For a recipe that trains one of a model's networks in simulated rooms."""
+    add = parser.add_argument
+    add("--speech", type=Path, nargs="+", required=True, help="folders or files of dry speech")
+    add("--noise", type=Path, nargs="+", default=[], help="recordings without speech, likewise")
+    add("--exp", type=Path, default=Path("exp", network), help="where the folder `model` goes")
+    add("--model", type=Path, help=f"the model to add the {network} to (default: the shipped one)")
+    add("--rooms", type=_at_least(1), default=rooms, help="to simulate (default: %(default)s)")
+    add("--steps", type=_at_least(1), default=steps, help="of training (default: %(default)s)")
+    add("--batch", type=_at_least(1), default=batch, help="excerpts a step (default: %(default)s)")
+    add("--seed", type=_at_least(0), default=0)
+    add_device(parser)
+    add_jobs(parser)
 
 
 def run_script(parser: argparse.ArgumentParser, run: Callable[[argparse.Namespace], None]) -> None:
@@ -74,8 +100,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _experiment(arguments: argparse.Namespace) -> Experiment:
-    if arguments.nj < 1 or arguments.stage > arguments.stop_stage:
-        raise FrontendError("--nj must be at least 1, and --stage at most --stop-stage")
+    if arguments.stage > arguments.stop_stage:
+        raise FrontendError("--stage must be at most --stop-stage")
     options = {name: getattr(arguments, name) for name in ("corpus", "encoding")}
     config = read_config(
         [arguments.defaults, *arguments.config], {k: v for k, v in options.items() if v is not None}

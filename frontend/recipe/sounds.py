@@ -1,4 +1,4 @@
-"""Audio files as the localisers' recipes draw on them."""
+"""Audio files as the networks' recipes draw on them."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -20,6 +20,9 @@ class SoundFile:
 
     def __call__(self) -> np.ndarray:
         return _load(self)
+
+    def seconds(self) -> float:
+        return self().shape[1] / SAMPLING_RATE
 
 
 @lru_cache(maxsize=8)

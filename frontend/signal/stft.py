@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from frontend.signal import FRAME_SHIFT
+from frontend.signal.stored import Waveform
 
 State = TypeVar("State")
 
@@ -83,7 +84,7 @@ class Stft:
         return -(-(length + self.delay) // self.hop)
 
     def blocks(
-        self, samples: np.ndarray, starts: Sequence[float] | None = None
+        self, samples: Waveform, starts: Sequence[float] | None = None
     ) -> Iterator[np.ndarray]:
         """The whole spectrum of `samples`, a few seconds at a time or from each of `starts` on."""
         state, count = self.initial_state(len(samples)), self.frame_count(samples.shape[1])
@@ -96,17 +97,29 @@ class Stft:
             spectrum, state = self.analyze(np.pad(block, ((0, 0), (0, padding))), state)
             yield spectrum
 
+    def spectrum(self, samples: np.ndarray) -> np.ndarray:
+        """The whole spectrum at once, for a short waveform."""
+        return np.ascontiguousarray(next(self.blocks(samples, [0])))
+
+    def waveform(self, spectrum: np.ndarray, length: int) -> np.ndarray:
+        """The inverse of `spectrum`."""
+        return self.synthesize(spectrum, self.initial_state(1))[0][:, self.delay :][:, :length]
+
     def process(
         self,
-        samples: np.ndarray,
+        samples: Waveform,
         step: Callable[[np.ndarray, State], tuple[np.ndarray, State]],
         state: State,
         starts: Sequence[float] | None = None,
     ) -> np.ndarray:
         """Run a stage over a whole waveform. Length and timing are kept."""
-        pieces, overlap = [], self.initial_state(1)
+        output, overlap, end = None, self.initial_state(1), 0
         for spectrum in self.blocks(samples, starts):
             spectrum, state = step(spectrum, state)
             piece, overlap = self.synthesize(spectrum, overlap)
-            pieces.append(piece)
-        return np.concatenate(pieces, axis=1)[:, self.delay : self.delay + samples.shape[1]]
+            if output is None:
+                size = self.frame_count(samples.shape[1]) * self.hop
+                output = np.empty((len(piece), size), np.float32)
+            output[:, end : (end := end + piece.shape[1])] = piece
+        assert output is not None
+        return output[:, self.delay : self.delay + samples.shape[1]]

@@ -60,7 +60,7 @@ def _random_meeting(rng: np.random.Generator) -> Meeting:
     )
 
 
-def _some_microphones(count: int, rng: np.random.Generator) -> np.ndarray:
+def some_microphones(count: int, rng: np.random.Generator) -> np.ndarray:
     few = rng.permutation(count)[: rng.choice([2, 2, 3, 4, 4, 5, 6])]
     choices = [np.arange(count), np.arange(0, count, 2), few]
     return choices[rng.choice(3, p=[0.4, 0.25, 0.35])]
@@ -76,20 +76,26 @@ def _turn_of_speech(speech: Sequence[Sound], rng: np.random.Generator) -> np.nda
     return np.pad(wave, (start, length - len(wave) - start))[None]
 
 
+def recorded_noise(
+    noises: Sequence[Sound], length: int, rng: np.random.Generator
+) -> np.ndarray | None:
+    """For about one scene in three, a stretch of one of the recordings at a random speed."""
+    if not noises or rng.random() >= 0.35:
+        return None
+    recorded = noises[int(rng.integers(len(noises)))]()
+    first = int(rng.integers(max(1, recorded.shape[1] - 2 * length)))
+    stretch = recorded[:, first : first + 2 * length]
+    return signal.resample_poly(stretch, rng.integers(6, 15), 10, axis=1)
+
+
 def _excerpt(
     meeting: Meeting, speech: Sequence[Sound], noises: Sequence[Sound], rng: np.random.Generator
 ) -> Excerpt:
-    meeting = meeting.subset(_some_microphones(len(meeting.array), rng))
+    meeting = meeting.subset(some_microphones(len(meeting.array), rng))
     length = SECONDS * SAMPLING_RATE
     seats = rng.permutation(_SEATS)[: rng.choice(4, p=[0.06, 0.44, 0.33, 0.17])]
     turns = [_turn_of_speech(speech, rng) for _ in seats]
-    recorded = None
-    if noises and rng.random() < 0.35:
-        recorded = noises[int(rng.integers(len(noises)))]()
-        stretch = int(rng.integers(max(1, recorded.shape[1] - 2 * length)))
-        recorded = signal.resample_poly(
-            recorded[:, stretch : stretch + 2 * length], rng.integers(6, 15), 10, axis=1
-        )
+    recorded = recorded_noise(noises, length, rng)
     snr = rng.uniform(0, 32) if rng.random() < 0.88 else rng.uniform(32, 70)
     noise = meeting.background(length, rng, recorded) * 10 ** (-snr / 20)
     samples = noise + sum(

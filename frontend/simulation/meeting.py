@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frontend.signal import SAMPLING_RATE
+from frontend.signal.bands import triangles
 from frontend.simulation.directivity import SPEECH
 from frontend.simulation.room import Room, impulse_responses
 from frontend.simulation.scene import excerpt, noise_field, noise_response, place, reverberate
@@ -14,6 +15,7 @@ from frontend.spatial.images import BLOCKS_PER_SECOND, block_count
 
 _SPEECH_FLOOR = 0.01
 _DIRECTIVITY_SPREAD = 0.3
+_MOUTH_RADIUS = 0.08
 
 
 def speech_blocks(dry: np.ndarray) -> np.ndarray:
@@ -52,6 +54,13 @@ class Meeting:
         wet = reverberate(dry, self.responses[seat, None])[0]
         return wet / max(wet[:, dry[0] != 0].std(), 1e-12)
 
+    def turning_voice(self, seats: Sequence[int], dry: np.ndarray) -> np.ndarray:
+        """One talker who passes through `seats` at a steady pace, with unit power."""
+        shares = triangles(np.linspace(0, len(seats) - 1, dry.shape[1]), np.arange(len(seats)))
+        parts = zip(seats, shares.T, strict=True)
+        wet = np.sum([reverberate(dry * own, self.responses[k, None])[0] for k, own in parts], 0)
+        return wet / max(wet.std(), 1e-12)
+
     def background(
         self, length: int, rng: np.random.Generator, recording: np.ndarray | None = None
     ) -> np.ndarray:
@@ -85,6 +94,26 @@ def build_meeting(
         array,
         np.concatenate(responses),
         *angles_of(mouths - centre),
+        noise_field(room, microphones, rng),
+        noise_response(room, microphones, rng),
+    )
+
+
+def build_turn(
+    room: Room,
+    array: MicrophoneArray,
+    distance: float,
+    thetas: Sequence[float],
+    rng: np.random.Generator,
+    spread: float = _DIRECTIVITY_SPREAD,
+) -> Meeting:
+    """One talker, with a seat for each of `thetas` that their head turns to."""
+    centre, (neck,) = place(room, [distance], rng)
+    microphones, voice = centre + array.centred, SPEECH.varied(rng, spread)
+    return Meeting(
+        array,
+        impulse_responses(room, neck, microphones, voice, thetas, rng, radius=_MOUTH_RADIUS),
+        *angles_of(np.tile(neck - centre, (len(thetas), 1))),
         noise_field(room, microphones, rng),
         noise_response(room, microphones, rng),
     )

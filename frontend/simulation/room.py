@@ -97,10 +97,12 @@ def impulse_responses(
     thetas: Sequence[float],
     rng: np.random.Generator,
     duration: float | None = None,
+    radius: float = 0.0,
 ) -> np.ndarray:
     """`(theta, microphone, sample)` responses, all on one scale: unit gain ahead at 1 m.
 
-    At theta 0 the source faces the microphones' centre; positive angles turn it to its left.
+    At theta 0 the source faces the microphones' centre; positive angles turn it to its left. The
+    sound comes from `radius` metres ahead of the source, as a mouth is ahead of the neck.
     """
     centre = microphones.mean(0)
     direct = np.linalg.norm(centre - source)
@@ -113,20 +115,25 @@ def impulse_responses(
     length = fft.next_fast_len(int(duration * SAMPLING_RATE) + 4 * LEAD, real=True)
     filters = _band_filters(directivity.frequencies, length)
 
-    def radiated(theta: float) -> np.ndarray:
+    def facing(theta: float) -> np.ndarray:
         x, y, z = rays[0]
         cos, sin = np.cos(np.radians(theta)), np.sin(np.radians(theta))
-        facing = np.array([x * cos - y * sin, x * sin + y * cos, z])
-        off_axis = np.degrees(np.arccos(np.clip(rays @ facing, -1, 1)))
+        return np.array([x * cos - y * sin, x * sin + y * cos, z])
+
+    def radiated(theta: float) -> np.ndarray:
+        off_axis = np.degrees(np.arccos(np.clip(rays @ facing(theta), -1, 1)))
         return directivity.gains(off_axis) * images.weights[:, None]
 
-    def render(gains: list[np.ndarray], loss: float, points: np.ndarray) -> np.ndarray:
+    def render(
+        gains: list[np.ndarray], loss: float, points: np.ndarray, ahead: np.ndarray | float = 0.0
+    ) -> np.ndarray:
+        mouths = images.positions + images.mirrors * ahead
         losses = loss * (directivity.frequencies / 1000) ** room.tilt
         damping = np.exp(-np.outer(images.orders, losses))
         amplitudes = np.concatenate([gain * damping for gain in gains], axis=1, dtype=np.float32)
         responses = []
         for point in points:
-            path = np.linalg.norm(images.positions - point, axis=1)
+            path = np.linalg.norm(mouths - point, axis=1)
             arrivals = LEAD + (path - direct) / SPEED_OF_SOUND * SAMPLING_RATE
             pulses = _pulse_matrix(arrivals, 1 / path, length) @ amplitudes
             spectra = fft.rfft(pulses, axis=0)[: len(filters)].reshape(len(filters), len(gains), -1)
@@ -142,6 +149,10 @@ def impulse_responses(
         for _ in range(_CALIBRATION_ROUNDS if duration > room.rt60 else 0):
             measured = measure_rt60(render(frontal, loss, centre[None])[0, 0])
             loss *= np.clip(measured / room.rt60, 0.7, 1.4)
+    if radius:
+        return np.concatenate(
+            [render([radiated(t)], loss, microphones, radius * facing(t)) for t in thetas]
+        )
     return render([radiated(theta) for theta in thetas], loss, microphones)
 
 

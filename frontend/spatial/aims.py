@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from frontend.signal.stft import Stft
+from frontend.signal.stored import Waveform
 from frontend.spatial.geometry import Array
 from frontend.spatial.images import BLOCKS_PER_SECOND
 from frontend.spatial.srp import locate, onset_covariance
@@ -30,21 +31,24 @@ class Aim:
     active: np.ndarray
 
 
-def _stretches(paths: np.ndarray) -> Iterator[slice]:
+def steady_spans(
+    paths: np.ndarray, move: float, shortest: int, usual: int, longest: int
+) -> Iterator[slice]:
+    """Runs of about the `usual` number of blocks, cut where any path has gone `move` degrees."""
     first, count = 0, paths.shape[1]
     while first < count:
-        span = paths[:, first : first + (_LONGEST if count - first <= _LONGEST else _USUAL)]
-        moved = np.flatnonzero(np.abs(span - span[:, :1]).max(0) > _MOVE)
-        length = max(_SHORTEST, int(moved[0])) if len(moved) else span.shape[1]
-        length = count - first if count - first - length < _SHORTEST else length
+        span = paths[:, first : first + (longest if count - first <= longest else usual)]
+        moved = np.flatnonzero(np.abs(span - span[:, :1]).max(0) > move)
+        length = max(shortest, int(moved[0])) if len(moved) else span.shape[1]
+        length = count - first if count - first - length < shortest else length
         yield slice(first, first + length)
         first += length
 
 
-def aim(samples: np.ndarray, stft: Stft, array: Array, tracks: Sequence[Track]) -> list[Aim]:
+def aim(samples: Waveform, stft: Stft, array: Array, tracks: Sequence[Track]) -> list[Aim]:
     """A talker counts in a stretch if they speak in it, or if nobody does and they speak most."""
     paths, active = np.array([t.path for t in tracks]), np.array([t.active for t in tracks])
-    stretches = list(_stretches(paths))
+    stretches = list(steady_spans(paths, _MOVE, _SHORTEST, _USUAL, _LONGEST))
     starts = [stretch.start / BLOCKS_PER_SECOND for stretch in stretches]
     aims = []
     for start, own, spectrum in zip(starts, stretches, stft.blocks(samples, starts), strict=True):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frontend.signal.stft import Stft
+from frontend.signal.stored import Waveform
 from frontend.spatial.aims import aim
 from frontend.spatial.geometry import Array, steering_vectors
 from frontend.spatial.interference import live_channels, relative_noise
@@ -32,6 +33,11 @@ def distortionless(steering: np.ndarray, covariance: np.ndarray | None = None) -
     return (weights / np.where(gain > 0, gain, 1)).astype(np.complex64)
 
 
+def noise_field(noise: np.ndarray) -> np.ndarray:
+    """The covariance for a fixed beam to pass least of, given a `relative_noise`."""
+    return _NOISE_WEIGHT * noise + np.eye(noise.shape[-1])
+
+
 @dataclass(frozen=True)
 class Beam:
     """`weights` is `(stretch, freq, channel)`, for stretches from each of `starts` seconds on.
@@ -48,9 +54,9 @@ class Beam:
         output = np.einsum("fm,fmt->ft", self.weights[stretch].conj(), spectrum)[:, None]
         return output, min(stretch + 1, len(self.weights) - 1)
 
-    def __call__(self, samples: np.ndarray) -> np.ndarray:
+    def __call__(self, samples: Waveform) -> np.ndarray:
         if len(samples) == 1:
-            return samples
+            return np.asarray(samples)
         return self.stft.process(samples, self.step, 0, self.starts)
 
     def held(self) -> Beam:
@@ -59,7 +65,7 @@ class Beam:
 
 
 def steer(
-    samples: np.ndarray,
+    samples: Waveform,
     sampling_rate: int,
     array: Array | None = None,
     toward: float | Track | None = None,
@@ -89,5 +95,5 @@ def steer(
         steering = np.stack([array.steering(stft.frequencies, *own) for own in directions])
     unwanted = None
     if noise is not None:
-        unwanted = _NOISE_WEIGHT * relative_noise(noise, samples, stft) * pairs + np.eye(len(alive))
+        unwanted = noise_field(relative_noise(noise, samples, stft) * pairs)
     return Beam(distortionless(steering * alive, unwanted), starts, stft, azimuth)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from frontend.errors import FrontendError
+from frontend.signal.stored import Waveform
 
 SPEED_OF_SOUND = 343.0
 MAX_CHANNELS = 64
@@ -67,7 +68,7 @@ class Array(ABC):
             raise FrontendError(f"the audio has {count} channels, but the array has {len(self)}")
         return list(range(count))
 
-    def select(self, samples: np.ndarray) -> np.ndarray:
+    def select[Audio: (np.ndarray, Waveform)](self, samples: Audio) -> Audio:
         channels = self.channels(len(samples))
         run = range(channels[0], channels[0] + len(channels))
         return samples[slice(run.start, run.stop) if channels == list(run) else channels]

@@ -12,6 +12,7 @@ import numpy as np
 
 from frontend.signal.bands import power
 from frontend.signal.stft import Stft
+from frontend.signal.stored import Waveform
 from frontend.spatial.geometry import Array
 from frontend.spatial.interference import whitener
 
@@ -111,14 +112,16 @@ class Scanner:
         vectors = self.activators(azimuths, elevations).conj()
         return self._above_chance(power(np.einsum("fdm,fmnt->dfnt", vectors, bins.directions)))
 
-    def bins(self, samples: np.ndarray) -> Iterator[Bins]:
+    def bins(self, samples: Waveform) -> Iterator[Bins]:
         """A few blocks at a time. No block hears another, and the last is filled with silence."""
         rate = self._stft.sampling_rate
         size, count = rate // BLOCKS_PER_SECOND, block_count(samples.shape[1], rate)
         for first in range(0, count, _BLOCKS_AT_ONCE):
             blocks = np.zeros((len(samples), min(_BLOCKS_AT_ONCE, count - first), size), np.float32)
-            for k in range(blocks.shape[1]):
-                piece = samples[:, (first + k) * rate // BLOCKS_PER_SECOND :][:, :size]
+            starts = (first + np.arange(blocks.shape[1])) * rate // BLOCKS_PER_SECOND
+            span = samples[:, starts[0] : starts[-1] + size]
+            for k, start in enumerate(starts - starts[0]):
+                piece = span[:, start : start + size]
                 blocks[:, k, : piece.shape[1]] = piece
             yield self._bins(blocks)
 
@@ -155,7 +158,7 @@ class Scanner:
             row[:] = cue
         return stacked
 
-    def images(self, samples: np.ndarray, weigh: Callable[[np.ndarray], np.ndarray]) -> Images:
+    def images(self, samples: Waveform, weigh: Callable[[np.ndarray], np.ndarray]) -> Images:
         """`weigh` turns cues into each bin's share of direct sound."""
         parts = [self._images(bins, weigh(bins.cues)) for bins in self.bins(samples)]
         return Images(*map(np.concatenate, zip(*parts, strict=True)))

@@ -6,6 +6,7 @@ import numpy as np
 
 from frontend.signal.bands import power
 from frontend.signal.stft import Stft
+from frontend.signal.stored import Waveform, pieces
 
 DEAD_CHANNEL_RATIO = 1e-4
 """A channel with less than this share of the strongest one's power is left out."""
@@ -13,20 +14,23 @@ DEAD_CHANNEL_RATIO = 1e-4
 _LEAST_SPEECH = 0.1
 
 
-def live_channels(samples: np.ndarray) -> np.ndarray:
+def live_channels(samples: Waveform, any_copy: bool = False) -> np.ndarray:
     """The indices of the channels that are neither dead nor a miswired copy of an earlier one.
 
-    Microphones that are equally far from a simulated talker agree too. So a copy is only taken for
-    a fault where it is the only one, and three channels are left without it.
+    Microphones that are equally far from a simulated talker agree too. So, short of `any_copy`,
+    a copy only counts as a fault if it is the only one, and three channels are left without it.
     """
-    level = np.array([np.var(channel, dtype=np.float64) for channel in samples])
+    level = sum(
+        (own.var(1, float) * own.shape[1] for own in pieces(samples)), np.zeros(len(samples))
+    )
     alive = np.flatnonzero(level >= DEAD_CHANNEL_RATIO * level.max())
     copies = [
         k
         for j, k in combinations(alive, 2)
-        if level[j] == level[k] and np.array_equal(samples[j], samples[k])
+        if level[j] == level[k] and all(np.array_equal(*own) for own in pieces(samples[[j, k]]))
     ]
-    return np.setdiff1d(alive, copies) if len(copies) == 1 and len(alive) > 3 else alive
+    faulty = any_copy or (len(copies) == 1 and len(alive) > 3)
+    return np.setdiff1d(alive, copies) if faulty else alive
 
 
 def outer_sum(spectrum: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
@@ -35,7 +39,7 @@ def outer_sum(spectrum: np.ndarray, weights: np.ndarray | float = 1.0) -> np.nda
     return (spectrum * weights) @ spectrum.conj().swapaxes(-1, -2)
 
 
-def relative_noise(noise: np.ndarray, samples: np.ndarray, stft: Stft) -> np.ndarray:
+def relative_noise(noise: np.ndarray, samples: Waveform, stft: Stft) -> np.ndarray:
     """`(freq, channel, channel)` covariance of `noise`, over the power of all else in `samples`."""
     parts = (outer_sum(block).astype(complex) / noise.shape[1] for block in stft.blocks(noise))
     covariance = np.asarray(sum(parts))

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from frontend.signal.stored import Waveform
 from frontend.spatial.geometry import Array, turn
 from frontend.spatial.images import AZIMUTHS, MAX_MICROPHONES, Scanner, analysis, block_count
 from frontend.spatial.interference import live_channels, relative_noise
@@ -54,7 +55,7 @@ def _scanner(array: Array, sampling_rate: int) -> Scanner:
 
 def judge(
     network: Network,
-    samples: np.ndarray,
+    samples: Waveform,
     sampling_rate: int,
     array: Array,
     noise: np.ndarray | None = None,

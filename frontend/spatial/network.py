@@ -1,18 +1,14 @@
-"""The localiser's layers. They run on numpy arrays, and on torch tensors for training.
+"""The localiser's layers.
 
 All weights are shared across directions, so the network turns with the array and never learns one
 geometry.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from types import ModuleType
-from typing import Any
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-Tensor = Any
+from frontend.signal.compute import Tensor
+from frontend.signal.layers import Layers
 
 CONTEXT = 15
 """Blocks on either side that `in_context` hears."""
@@ -26,40 +22,17 @@ def relative_levels(powers: np.ndarray) -> np.ndarray:
     return np.log(powers / np.where(loudest > 0, loudest, 1) + 1e-5).astype(np.float32)[:, None] / 4
 
 
-@dataclass(frozen=True)
-class Network:
-    """`dense(name, x, width)` is the affine layer of that name, on the last axis of `x`."""
-
-    xp: ModuleType
-    dense: Callable[[str, Tensor, int], Tensor]
-
+class Network(Layers):
     @staticmethod
-    def of(parameters: dict[str, np.ndarray]) -> Network:
-        def dense(name: str, x: np.ndarray, width: int) -> np.ndarray:
-            y = (parameters[f"{name}.weight"] @ x.reshape(-1, x.shape[-1]).T).T
-            y += parameters[f"{name}.bias"]
-            return y.reshape(*x.shape[:-1], width)
-
-        return Network(np, dense)
-
-    def _hidden(self, name: str, x: Tensor, width: int, offset: Tensor = None) -> Tensor:
-        y = self.dense(name, x, width)
-        # numpy clips three times as fast with both bounds as with one.
-        return (y if offset is None else y + offset[..., None, :]).clip(0, np.inf)
+    def _product(x: Tensor, weight: Tensor) -> Tensor:
+        """For layers as narrow as these, this order is the faster one."""
+        return (weight @ x.T).T
 
     def _around(self, x: Tensor, step: int) -> list[Tensor]:
         return [self.xp.roll(x, -step, -2), x, self.xp.roll(x, step, -2)]
 
     def _pooled(self, x: Tensor) -> Tensor:
         return self.xp.concatenate([x.mean(-2), ((x * x).mean(-2) + 1e-4) ** 0.5], -1)
-
-    def _later(self, x: Tensor, step: int) -> Tensor:
-        """The block `step` on, or zeros past either end."""
-        before, after = x[..., :step, :, :], x[..., step:, :, :]
-        zeros = self.xp.zeros_like
-        return self.xp.concatenate(
-            [after, zeros(before)] if step > 0 else [zeros(after), before], -3
-        )
 
     def directness(self, cues: Tensor) -> Tensor:
         """The logit of each bin's share of direct sound, from its cues on the last axis."""

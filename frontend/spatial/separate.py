@@ -6,6 +6,7 @@ import numpy as np
 
 from frontend.errors import FrontendError
 from frontend.signal.stft import Stft
+from frontend.signal.stored import Waveform
 from frontend.spatial import ghdss
 from frontend.spatial.aims import aim
 from frontend.spatial.beamform import beam_stft, steer
@@ -26,7 +27,7 @@ def check_separator(method: str) -> None:
 
 
 def separate(
-    samples: np.ndarray,
+    samples: Waveform,
     sampling_rate: int,
     array: Array,
     tracks: Sequence[Track],

@@ -1,18 +1,16 @@
 """Training the localiser: first which bins hold direct sound, then who speaks where."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
-from torch.nn.functional import linear
-from tqdm import tqdm
 
-from frontend.asr.pretrained import precision
 from frontend.spatial.geometry import Array, turn
 from frontend.spatial.images import AZIMUTHS
 from frontend.spatial.network import Network
+from frontend.training.optimize import adam, train
 
 _TARGET_WIDTH = 6.0
 _BINS_A_STEP = 2048
@@ -36,51 +34,16 @@ def targets(array: Array, azimuths: np.ndarray, active: np.ndarray) -> np.ndarra
     return (active[:, :, None] * bumps[:, None]).max(0, initial=0).astype(np.float16)
 
 
-def _train(
-    loss: Callable[[Network], torch.Tensor], steps: int, rate: float, title: str, device: str
-) -> dict[str, np.ndarray]:
-    """Layers are made when the network first asks for them."""
-    layers: dict[str, torch.nn.Linear] = {}
-    dtype = precision() if device == "cpu" else torch.bfloat16
-
-    def dense(name: str, x: torch.Tensor, width: int) -> torch.Tensor:
-        if name not in layers:
-            layers[name] = torch.nn.Linear(x.shape[-1], width, device=device)
-            if name.endswith(".here"):
-                torch.nn.init.constant_(layers[name].bias, -3.0)
-        return linear(x.to(dtype), layers[name].weight.to(dtype), layers[name].bias.to(dtype))
-
-    torch.manual_seed(0)
-    network = Network(torch, dense)
-    loss(network)
-    parameters = {
-        f"{name}.{kind}": parameter
-        for name, layer in layers.items()
-        for kind, parameter in layer.named_parameters()
-    }
-    optimizer = torch.optim.AdamW(parameters.values(), rate, (0.9, 0.98), weight_decay=0.03)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min(20 * (step + 1) / steps, 1, 2 * (1 - step / steps))
-    )
-    for _ in tqdm(range(steps), title, disable=None, leave=False):
-        optimizer.zero_grad()
-        loss(network).backward()
-        torch.nn.utils.clip_grad_norm_(parameters.values(), 1.0)
-        optimizer.step()
-        schedule.step()
-    return {name: parameter.numpy(force=True) for name, parameter in parameters.items()}
-
-
 def fit_directness(cues: np.ndarray, matches: np.ndarray, steps: int) -> dict[str, np.ndarray]:
     """Regress each bin's match with the true direction on its `(bin, cue)` cues."""
     rng = np.random.default_rng(0)
 
-    def loss(network: Network) -> torch.Tensor:
+    def loss(network: Network, _: int) -> torch.Tensor:
         chosen = rng.integers(len(cues), size=_BINS_A_STEP)
         guess = network.directness(torch.from_numpy(cues[chosen])).float().sigmoid()
         return ((guess - torch.from_numpy(matches[chosen])) ** 2).mean()
 
-    return _train(loss, steps, 0.01, "direct sound", "cpu")
+    return train(Network, loss, steps, partial(adam, rate=0.01), "direct sound", "cpu")
 
 
 def _batch(lessons: list[torch.Tensor], size: int, rng: np.random.Generator) -> list[torch.Tensor]:
@@ -106,7 +69,7 @@ def fit_talkers(lessons: Lessons, steps: int, batch: int, device: str) -> dict[s
     rng = np.random.default_rng(0)
     tensors = [torch.from_numpy(part).to(device) for part in vars(lessons).values()]
 
-    def loss(network: Network) -> torch.Tensor:
+    def loss(network: Network, _: int) -> torch.Tensor:
         maps, summaries, levels, target = _batch(tensors, batch, rng)
         alone = network.alone(maps, summaries)
         total = maps.new_zeros(())
@@ -116,4 +79,4 @@ def fit_talkers(lessons: Lessons, steps: int, batch: int, device: str) -> dict[s
             total = total + _ANYWHERE_WEIGHT * cross_entropy(anywhere, target.amax(-1).round())
         return total
 
-    return _train(loss, steps, 0.005, "talkers", device)
+    return train(Network, loss, steps, partial(adam, rate=0.005), "talkers", device)

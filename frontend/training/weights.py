@@ -29,15 +29,15 @@ def suppressed_fbank(example: Example, weights: np.ndarray) -> torch.Tensor:
     return fbank(torch.from_numpy(stage(example.samples)))
 
 
-def aligned_posterior(hmm: Hmm, features: torch.Tensor, states: torch.Tensor) -> float:
-    """The mean log posterior of each frame's aligned state.
+def log_posteriors(hmm: Hmm, features: torch.Tensor, states: torch.Tensor) -> torch.Tensor:
+    """The log posterior of each frame's aligned state.
 
     This is equation 3's likelihood over that of all states. The bare likelihood is highest for the
     smoothest features, which are the untouched ones.
     """
     prior = (states.bincount(minlength=len(hmm.stay)) + 1).log()
     posterior = (POSTERIOR_SCALE * hmm.log_likelihoods(features) + prior).log_softmax(1)
-    return float(posterior.gather(1, states[:, None]).mean())
+    return posterior.gather(1, states[:, None])
 
 
 def fit_weights(examples: Sequence[Example], hmm: Hmm) -> np.ndarray:
@@ -57,7 +57,7 @@ def fit_weights(examples: Sequence[Example], hmm: Hmm) -> np.ndarray:
         mix = torch.from_numpy(BANDS_TO_MEL @ triangles(position, places))
         features = torch.cat([observations((own * mix).sum(2)) for own in tried])
         roughness = float(np.sum(np.diff(position) ** 2))
-        return aligned_posterior(hmm, features, states) - _SMOOTHNESS * roughness
+        return float(log_posteriors(hmm, features, states).mean()) - _SMOOTHNESS * roughness
 
     best, start = max((score(np.full(BANDS, place)), -place) for place in places)
     position = np.full(BANDS, -float(start))

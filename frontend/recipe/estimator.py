@@ -1,0 +1,151 @@
+"""The recipe that trains the learned face-orientation stage, from dry speech and recorded noise."""
+
+import argparse
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+import torch
+
+from frontend.asr.hmm import Hmm
+from frontend.asr.lexicon import read_lexicon
+from frontend.asr.recognizer import Aligner
+from frontend.chain import Stretch, cancel
+from frontend.dereverb.estimator import chain_stft, context, pooled
+from frontend.dereverb.orientation import LEARNED
+from frontend.errors import FrontendError
+from frontend.files import atomic, refuse_to_overwrite
+from frontend.model import load_model, network_parameters, save_with_network
+from frontend.parallel import parallel_map
+from frontend.recipe.experiment import STAGES, load_cuts
+from frontend.recipe.runner import add_training_options, run_script
+from frontend.recipe.sounds import SoundFile, sound_files
+from frontend.recipe.speech import features
+from frontend.signal import FRAME_SHIFT, SAMPLING_RATE
+from frontend.signal.bands import power
+from frontend.simulation.takes import Take, room_takes
+from frontend.training.estimator import UNALIGNED, Lesson, Plan, fit_estimator, lesson
+
+log = logging.getLogger(__name__)
+
+_TAKES_A_ROOM = 14
+_SECONDS_A_DRAW = 3
+_STFT = chain_stft(SAMPLING_RATE)
+
+
+@dataclass(frozen=True)
+class _Rooms:
+    """Room `k` is the same whenever it is made. `states` are the alignments, by file."""
+
+    speech: Sequence[SoundFile]
+    noises: Sequence[SoundFile]
+    seed: int
+    states: dict[Path, np.ndarray]
+
+    def name(self) -> str:
+        """Rooms are used again only if all that made them is the same."""
+        arrays = {str(path): own for path, own in self.states.items()}
+        inputs = repr(replace(self, states={})).encode()
+        return hashlib.sha256(inputs + safetensors.numpy.save(arrays)).hexdigest()[:16]
+
+    def _aligned(self, take: Take, frames: int) -> np.ndarray:
+        own = self.states.get(self.speech[take.source].path, np.zeros(0, int))
+        middles = (np.arange(frames) + 1) * _STFT.hop - _STFT.size / 2
+        places = (take.start + middles * take.speed) // (FRAME_SHIFT * SAMPLING_RATE)
+        states = np.pad(own, 1, constant_values=UNALIGNED).take(places.astype(int) + 1, mode="clip")
+        sounding = take.dry[0].take(middles.astype(int), mode="clip")
+        return np.where(abs(sounding) > 1e-6, states, UNALIGNED)
+
+    def _lesson(self, take: Take) -> Lesson:
+        powers = cancel(Stretch(_STFT.spectrum(take.samples), _STFT))[1]
+        dry = pooled(power(_STFT.spectrum(take.dry)[:, 0]), _STFT)
+        told = context(take.theta, len(take.samples))
+        return lesson(powers, told, dry, self._aligned(take, len(dry)))
+
+    def lessons(self, folder: Path, room: int) -> Path:
+        path, rng = folder / f"{room}.safetensors", np.random.default_rng([self.seed, 1, room])
+        if not path.exists():
+            takes = room_takes(self.speech, self.noises, _TAKES_A_ROOM, rng)
+            arrays = {
+                f"{k}.{name}": np.ascontiguousarray(values)
+                for k, take in enumerate(takes)
+                for name, values in vars(self._lesson(take)).items()
+            }
+            with atomic(path) as temporary:
+                safetensors.numpy.save_file(arrays, temporary)
+        return path
+
+
+def _read_lessons(path: Path) -> list[Lesson]:
+    arrays = safetensors.numpy.load_file(path)
+    return [
+        Lesson(*(arrays[f"{k}.{f.name}"] for f in fields(Lesson))) for k in range(_TAKES_A_ROOM)
+    ]
+
+
+def _alignments(experiment: Path) -> tuple[Hmm, dict[Path, np.ndarray]]:
+    """A corpus recipe's HMM of dry speech, and the states of each file that it was trained on."""
+    folder = experiment / STAGES[4].folder
+    if not (folder / "dry.safetensors").is_file():
+        raise FrontendError(
+            f"{experiment}: expected a recipe's folder after stage 4, with dry speech"
+        )
+    hmm, states = Hmm.load(folder / "dry.safetensors"), {}
+    align = Aligner(hmm, read_lexicon(folder / "lexicon.txt"))
+    for cut in load_cuts(folder / "dry.jsonl.gz"):
+        if (own := align(features(cut), cut.supervisions[0].text.split())) is not None:
+            states[Path(cut.recording.sources[0].source).resolve()] = own
+    return hmm, states
+
+
+def _by_duration(files: Sequence[SoundFile]) -> list[SoundFile]:
+    """Each file as often as it is long, so that all speech is drawn about equally."""
+    return [own for own in files for _ in range(max(1, round(own.seconds() / _SECONDS_A_DRAW)))]
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("run.sh", description=__doc__)
+    add_training_options(parser, "estimator", rooms=560, steps=5400, batch=12)
+    add = parser.add_argument
+    add("--adapt", action="store_true", help="start from the model's estimator, not from nothing")
+    add("--rate", type=float, default=0.004, help="of learning (default: %(default)s)")
+    add("--alignments", type=Path, metavar="EXP", help="a corpus recipe's folder, for its HMM")
+    add("--state-weight", type=float, default=0.0, help="of the HMM's states in the loss")
+    return parser
+
+
+def train_estimator(options: argparse.Namespace) -> None:
+    if not (options.rate > 0 and options.state_weight >= 0):
+        raise FrontendError("--rate must be above 0, and --state-weight at least 0")
+    if options.state_weight and not options.alignments:
+        raise FrontendError("--state-weight needs --alignments")
+    refuse_to_overwrite([options.exp / "model"])
+    start = network_parameters(load_model(options.model), "estimator") if options.adapt else None
+    hmm, states = _alignments(options.alignments) if options.alignments else (None, {})
+    speech = sound_files(options.speech)
+    if hmm and not any(own.path in states for own in speech):
+        raise FrontendError(f"{options.alignments}: it has aligned none of the files in --speech")
+    rooms = _Rooms(_by_duration(speech), sound_files(options.noise), options.seed, states)
+    log.info("Simulating rooms")
+    work = partial(rooms.lessons, folder := options.exp / rooms.name())
+    paths = parallel_map(work, range(options.rooms), options.nj, "rooms")
+    lessons = [own for path in paths for own in _read_lessons(path)]
+    log.info("Training")
+    names = "rooms steps batch rate seed adapt state_weight"
+    settings = {name: getattr(options, name) for name in names.split()}
+    plan = Plan(options.steps, options.batch, options.rate, options.device, options.state_weight)
+    origin = load_model(options.model).hash(LEARNED)[:16] if options.adapt else "new"
+    checkpoint = folder / f"{'-'.join(map(str, settings.values()))}-{origin}.checkpoint"
+    torch.set_num_threads(options.nj)
+    parameters = fit_estimator(lessons, plan, start, hmm if plan.state_weight else None, checkpoint)
+    save_with_network(options.exp / "model", options.model, "estimator", parameters, settings)
+    log.info("The model is in %s", options.exp / "model")
+
+
+def main() -> None:
+    run_script(_parser(), train_estimator)
