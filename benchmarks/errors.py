@@ -147,7 +147,7 @@ def ablation(options, conditions):
 def main():
     tables = {"peer": against_the_peer, "harm": harm, "ablation": ablation}
     parser = common.parser(__doc__)
-    parser.set_defaults(rooms=70)
+    parser.set_defaults(rooms=56)
     numbered = "; ".join(f"{k}: {own}" for k, own in enumerate(CONDITIONS))
     parser.add_argument("--table", choices=tables, default="peer")
     parser.add_argument("--conditions", type=int, nargs="+", help=f"default: all. {numbered}")

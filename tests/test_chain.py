@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 import soundfile
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from lhotse import CutSet
 from scenes import RATE, babble, decibels, hall, mismatch, plane_wave
 from scipy import signal
@@ -129,6 +131,42 @@ def test_half_a_second_of_eight_channels(far, array):
     samples = far[:, RATE : RATE + 8000]
     clean = Frontend(array).enhance(samples, RATE)
     assert clean.shape == (1, 8000) and -15 < decibels(clean, samples[:1]) < 1
+
+
+def degenerate(kind, channels):
+    time, gains = np.arange(2 * RATE) / RATE, np.linspace(0.5, 1, channels)[:, None]
+    noise = np.random.default_rng(0).standard_normal((channels, len(time)))
+    return {
+        "tones": np.sin(2 * np.pi * 1000 * (time + 1e-4 * gains)),
+        "offset": gains + 0 * time,
+        "click": gains * (time == 1),
+        "scaled copies": gains * babble(0, len(time)),
+        "low-pass": signal.sosfilt(signal.butter(16, 0.05, output="sos"), noise)
+        * np.hanning(len(time)),
+        "fading to nothing": noise * 10 ** (-30 * time),
+        "faint": 1e-30 * noise,
+    }[kind].astype(np.float32)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("channels", [1, 2, 8, 32])
+@pytest.mark.parametrize(
+    "kind", ["tones", "offset", "click", "scaled copies", "low-pass", "fading to nothing", "faint"]
+)
+def test_degenerate_audio_comes_out_finite_and_no_louder(kind, channels):
+    samples = degenerate(kind, channels)
+    clean = Frontend(RING if channels == 8 else None).enhance(samples, RATE)
+    assert (
+        np.linalg.norm(clean.astype(float))
+        <= 1.001 * np.linalg.norm(samples.astype(float), axis=1).max()
+    )
+
+
+@given(st.integers(2, 8), st.floats(0, 8000), st.floats(0, 1e-3), st.sampled_from([0.3, 1, 3]))
+def test_any_pure_tone_comes_out_finite(channels, frequency, lag, seconds):
+    time, gains = np.arange(seconds * RATE) / RATE, np.linspace(0.5, 1, channels)[:, None]
+    samples = gains * np.cos(2 * np.pi * frequency * (time + lag * gains))
+    assert np.isfinite(Frontend().enhance(samples, RATE)).all()
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])

@@ -1,7 +1,7 @@
 """Weighted prediction error: what the past of all channels predicts of a frame is a late echo."""
 
 from frontend.signal.bands import power
-from frontend.signal.compute import Tensor, in_parts, namespace, windows
+from frontend.signal.compute import Tensor, in_parts, like, namespace, windows
 from frontend.signal.matrices import adjoint, inverse_root, loaded, solve_positive
 
 _NUMBERS_AT_ONCE = 1_500_000
@@ -28,9 +28,11 @@ def wpe(
     def dereverberate(bins: slice) -> Tensor:
         own, weights, scale = spectrum[bins], _weights(variance[bins]), 1.0
         # Close microphones are so alike that single precision needs the past to be whitened. That
-        # changes the filter, but not what it predicts.
-        whitener = inverse_root(loaded((own * weights[:, None]) @ adjoint(own), _WHITENING_LOAD))
-        stack = _stack(own, whitener @ own, taps, delay)
+        # changes the filter, but not what it predicts. For a pure tone, even this covariance is
+        # indefinite in single precision.
+        exact = xp.asarray(own * xp.sqrt(weights)[:, None], dtype=xp.complex128)
+        whitener = inverse_root(loaded(exact @ adjoint(exact), _WHITENING_LOAD))
+        stack = _stack(own, like(whitener, own) @ own, taps, delay)
         present = stack[:, :, -channels:]
         # Each iteration predicts what the last one left, which comes to the same and rounds less.
         # The stack stays weighted throughout, which saves a copy.

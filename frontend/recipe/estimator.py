@@ -110,7 +110,7 @@ def _by_duration(files: Sequence[SoundFile]) -> list[SoundFile]:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("run.sh", description=__doc__)
-    add_training_options(parser, "estimator", rooms=560, steps=5400, batch=12)
+    add_training_options(parser, "estimator", rooms=560, steps=4400, batch=12)
     add = parser.add_argument
     add("--adapt", action="store_true", help="start from the model's estimator, not from nothing")
     add("--rate", type=float, default=0.004, help="of learning (default: %(default)s)")
