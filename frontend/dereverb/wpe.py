@@ -15,7 +15,7 @@ def wpe(
     delay: int,
     iterations: int = 1,
     variance: Tensor = None,
-    loading: float = 5e-7,
+    loading: float = 1e-6,
 ) -> Tensor:
     """`spectrum` less its prediction from `taps` frames that end `delay` frames earlier.
 
