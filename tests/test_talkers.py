@@ -15,7 +15,7 @@ from scipy import signal
 
 from frontend import Frontend, FrontendError
 from frontend.interop.audio import read_audio
-from frontend.model import load_localizer, load_model
+from frontend.model import load_model
 from frontend.simulation.meeting import build_meeting, speech_blocks
 from frontend.simulation.room import Room
 from frontend.spatial import localizer
@@ -131,7 +131,7 @@ def test_without_tracking_a_block_hears_no_other(pair):
 
 
 def test_a_long_recording_has_no_seams(pair, monkeypatch):
-    network, samples = load_localizer(load_model()), np.tile(pair, 2)
+    network, samples = Network.of(load_model().networks["localizer"]), np.tile(pair, 2)
     whole = localizer.judge(network, samples, RATE, RING)
     monkeypatch.setattr(localizer, "_BLOCKS_AT_ONCE", 7)
     np.testing.assert_allclose(
