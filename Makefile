@@ -8,7 +8,7 @@ install: .venv/.installed
 
 .venv/.installed: setup.cfg constraints.txt .python-version
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[recipes,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[recipes,cluster,dev]'
 	touch $@
 
 run: install

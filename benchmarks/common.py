@@ -35,8 +35,8 @@ def parser(description):
 def speakers(data, part):
     """Each speaker's cuts."""
     found = {}
-    for cut in prepare_librispeech(data / "LibriSpeech", {part: SUBSETS[part]})[part]:
-        found.setdefault(cut.supervisions[0].speaker, []).append(cut)
+    for own in prepare_librispeech(data / "LibriSpeech", {part: SUBSETS[part]})[part]:
+        found.setdefault(own.speaker, []).append(own.cut())
     return [sorted(found[name], key=lambda cut: cut.id) for name in sorted(found)]
 
 

@@ -37,7 +37,8 @@ def systems(options):
 
 def utterances(options):
     if options.language == "ja":
-        cuts = prepare_common_voice(options.data / "common_voice_ja")[options.part]
+        listed = prepare_common_voice(options.data / "common_voice_ja")[options.part]
+        cuts = [own.cut() for own in listed]
         cuts = [cut.resample(RATE) for cut in sorted(cuts, key=lambda cut: cut.id)]
     else:
         cuts = list(chain(*common.speakers(options.data, options.part)))

@@ -34,12 +34,12 @@ def peer_chain(samples, positions, rate=16000, dtype=np.complex128):
     return istft(spectrum.transpose(1, 2, 0), SIZE, SHIFT)[:, : samples.shape[1]].astype(np.float32)
 
 
-def main(source, target, geometry):
+def main(source, target, geometry, dtype="complex128"):
     """The script that a user would write for a folder."""
     Path(target).mkdir()
     for path in sorted(Path(source).iterdir()):
         samples, rate = soundfile.read(path, always_2d=True)
-        clean = peer_chain(samples.T, np.loadtxt(geometry, ndmin=2), rate)
+        clean = peer_chain(samples.T, np.loadtxt(geometry, ndmin=2), rate, dtype)
         soundfile.write(Path(target, path.name), clean[0], rate)
 
 

@@ -4,19 +4,38 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from frontend.augment import reverberate
     from frontend.errors import FrontendError
     from frontend.interop.cuts import dereverberate
+    from frontend.interop.export import to_kaldi
+    from frontend.interop.features import KaldiFbank, store_features
+    from frontend.interop.loading import load_cuts
     from frontend.interop.transform import FaceDereverb
     from frontend.pipeline import Frontend
 
-__all__ = ["FaceDereverb", "Frontend", "FrontendError", "dereverberate"]
+__all__ = [
+    "FaceDereverb",
+    "Frontend",
+    "FrontendError",
+    "KaldiFbank",
+    "dereverberate",
+    "load_cuts",
+    "reverberate",
+    "store_features",
+    "to_kaldi",
+]
 
 # Importing Lhotse takes seconds, so each name is loaded when it is first used.
 _HOMES = {
     "FaceDereverb": "interop.transform",
     "Frontend": "pipeline",
     "FrontendError": "errors",
+    "KaldiFbank": "interop.features",
     "dereverberate": "interop.cuts",
+    "load_cuts": "interop.loading",
+    "reverberate": "augment",
+    "store_features": "interop.features",
+    "to_kaldi": "interop.export",
 }
 
 

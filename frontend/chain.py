@@ -18,7 +18,7 @@ from frontend.dereverb.wpe import wpe
 from frontend.signal.bands import power, triangles
 from frontend.signal.compute import Tensor, cores, like, namespace, to_device, to_numpy
 from frontend.signal.stft import Stft
-from frontend.signal.stored import Waveform, in_stretches
+from frontend.signal.stored import Waveform, in_stretches, no_louder
 from frontend.spatial.geometry import Array
 from frontend.spatial.headings import Heading, headings
 from frontend.spatial.interference import live_channels, relative_noise
@@ -141,8 +141,7 @@ class Chain:
                 aims = headings(tracks, azimuth, array, stft, range(first, first + length))
                 stretch = replace(stretch, headings=aims, array=array.subset(used))
             clean = stft.waveform(to_numpy(self.spectrum(stretch, theta))[:, None], length)
-            loudest, level = np.linalg.norm(own, axis=1).max(), np.linalg.norm(clean)
-            return clean * (peak * (loudest / level if level > loudest else 1))
+            return peak * no_louder(clean, own)
 
         with cores:
             return in_stretches(samples, sampling_rate, process)

@@ -1,5 +1,6 @@
 """Reading users' text files, and writing outputs that are either whole or absent."""
 
+import io
 import os
 import re
 import shutil
@@ -14,10 +15,14 @@ from frontend.errors import FrontendError
 PathLike = str | os.PathLike[str]
 
 
-def read_text(path: PathLike, encoding: str = "utf-8") -> str:
-    """The file's text with plain newlines and without a byte order mark."""
+def read_text(path: PathLike, encoding: str = "utf-8", content: bytes | None = None) -> str:
+    """The file's text with plain newlines and without a byte order mark.
+
+    With its `content` given, as from a pipe, `path` only names it in errors.
+    """
     try:
-        text = Path(path).read_text(encoding=encoding)
+        data = Path(path).read_bytes() if content is None else content
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
     except OSError as error:
         raise FrontendError(f"{path}: {error.strerror}") from error
     except (UnicodeError, LookupError) as error:
@@ -27,19 +32,21 @@ def read_text(path: PathLike, encoding: str = "utf-8") -> str:
     return text.removeprefix("\ufeff")
 
 
-def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[tuple[str, str]]:
+def read_lines(
+    path: PathLike, encoding: str = "utf-8", content: bytes | None = None
+) -> Iterator[tuple[str, str]]:
     """Each non-blank line, stripped, after the `file:number` that an error about it should cite."""
-    for number, line in enumerate(read_text(path, encoding).split("\n"), start=1):
+    for number, line in enumerate(read_text(path, encoding, content).split("\n"), start=1):
         if line.strip():
             yield f"{path}:{number}", line.strip()
 
 
 def read_table(
-    path: PathLike, encoding: str = "utf-8", key_pattern: str = r"\S+"
+    path: PathLike, encoding: str = "utf-8", key_pattern: str = r"\S+", content: bytes | None = None
 ) -> dict[str, tuple[str, str]]:
     """A Kaldi-style `key value...` file, as key -> (`file:number`, value). A value may be empty."""
     table: dict[str, tuple[str, str]] = {}
-    for where, line in read_lines(path, encoding):
+    for where, line in read_lines(path, encoding, content):
         _, key, value = re.split(f"({key_pattern})", line, maxsplit=1)
         if key in table:
             raise FrontendError(f"{where}: {key!r} is already listed at {table[key][0]}")

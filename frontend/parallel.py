@@ -1,23 +1,60 @@
-"""Running a function over many items, with a progress bar."""
+"""Running a function over many items, here or on a cluster, with a progress bar."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from operator import length_hint
 from typing import TypeVar
-
-from joblib import Parallel, delayed, parallel_config
-from tqdm import tqdm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def parallel_map(
-    function: Callable[[Item], Result], items: Sequence[Item], jobs: int, title: str | None = None
+@dataclass(frozen=True)
+class Cluster:
+    """`scheduler` is a Dask scheduler's address, or `slurm` or `sge` to submit `jobs` workers."""
+
+    scheduler: str
+    jobs: int
+
+
+Workers = int | Cluster
+"""A number stands for that many processes on this machine."""
+
+
+def _local_map(
+    function: Callable[[Item], Result], items: Iterable[Item], jobs: int
 ) -> Iterator[Result]:
-    """Results in order, from `jobs` single-threaded processes. There is no bar without a title."""
+    from joblib import Parallel, delayed, parallel_config
+
     with parallel_config("loky", inner_max_num_threads=1):
-        results = Parallel(jobs, return_as="generator")(delayed(function)(item) for item in items)
-    yield from tqdm(results, title, len(items), disable=None if title else True, leave=False)
+        return Parallel(jobs, return_as="generator", batch_size=1)(map(delayed(function), items))
 
 
-def batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
+def parallel_map(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    workers: Workers,
+    title: str | None = None,
+    total: int | None = None,
+) -> Iterator[Result]:
+    """Results in order, from single-threaded workers. `items` are read only as they are needed.
+
+    There is no bar without a title.
+    """
+    from tqdm import tqdm
+
+    total = total or length_hint(items) or None
+    if isinstance(workers, Cluster):
+        from frontend.cluster import cluster_map
+
+        results = cluster_map(function, items, workers)
+    else:
+        results = map(function, items) if workers == 1 else _local_map(function, items, workers)
+    yield from tqdm(results, title, total, disable=None if title else True, leave=False)
+
+
+def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    source = iter(items)
+    while batch := list(islice(source, size)):
+        yield batch

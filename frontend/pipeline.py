@@ -1,6 +1,7 @@
 """The whole chain: locate, beamform or separate, dereverberate."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from frontend.angles import parse_angle
 from frontend.arrays import load_array
 from frontend.chain import Chain
 from frontend.dereverb.envelope import response_envelope
-from frontend.dereverb.orientation import DEFAULT_METHOD, LEARNED, check_method
+from frontend.dereverb.orientation import BASELINES, DEFAULT_METHOD, LEARNED, check_method
 from frontend.errors import FrontendError, naming
 from frontend.files import PathLike
 from frontend.model import load_model, network_parameters
@@ -92,6 +93,16 @@ class Frontend:
         self.model, self.method = load_model(model), method
         self._localizer = network_parameters(self.model, "localizer")
         self._chain = Chain.of(network_parameters(self.model, "estimator"), device)
+        self._arguments = (
+            self.array,
+            None if model is None else Path(model).absolute(),
+            method,
+            device,
+        )
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        """Another process reads the model for itself, which is quicker than sending it."""
+        return Frontend, self._arguments
 
     def enhance(
         self,
@@ -118,6 +129,8 @@ class Frontend:
         elif self.method == LEARNED:
             tracks = self._tracks(audio, sampling_rate, noise)
             clean = self._chain(audio, sampling_rate, theta, self.array, tracks, azimuth, noise)
+        elif self.method in BASELINES:
+            clean = self._baseline(audio, self.steer(audio, sampling_rate, azimuth, noise))
         else:
             beam = self.steer(audio, sampling_rate, azimuth, noise)
             envelope = None
@@ -217,8 +230,15 @@ class Frontend:
             return audio.copy()
         if self.method == LEARNED:
             return self._chain(audio, sampling_rate, theta)
+        if self.method in BASELINES:
+            return self._baseline(audio, steer(audio, sampling_rate))
         stft = Stft(sampling_rate)
         return self.model.orientation.subtraction(audio, stft, self.method, theta, envelope)(audio)
+
+    def _baseline(self, audio: Waveform, beam: Beam) -> np.ndarray:
+        from frontend.dereverb.baselines import run_baseline  # scipy.signal is slow to import.
+
+        return run_baseline(self.method, audio, beam.stft.sampling_rate, beam.aligned)
 
     def _locating(self, sources: int | None) -> Array:
         if self.array is None or len(self.array) < 2:

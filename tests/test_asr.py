@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from frontend.asr.hmm import Hmm, observations
+from frontend.asr.features import observations
+from frontend.asr.hmm import Hmm
 from frontend.asr.lexicon import make_lexicon, read_lexicon
 from frontend.asr.ngram import estimate_arpa, read_arpa
 from frontend.asr.recognizer import Aligner, Decoder

@@ -48,7 +48,7 @@ def test_jnas_keeps_test_speakers_and_sentences_out_of_training(tmp_path, encodi
     assert [cut.id for cut in parts["test"]] == ["NF001001"]
     assert speakers(parts["train"]) | speakers(parts["tune"]) == {"M001", "FP01", "F143A", "M139B"}
     assert not speakers(parts["train"]) & speakers(parts["tune"])
-    texts = {cut.id: cut.supervisions[0].text for cut in parts["train"] + parts["tune"]}
+    texts = {cut.id: cut.text for cut in parts["train"] + parts["tune"]}
     assert "NM001001" not in texts and texts["NF143A001"] == "記事\u3000三"
     assert sum(key.startswith("B") for key in texts) == 3
 
@@ -65,7 +65,7 @@ def test_a_common_voice_table_as_people_save_it(tmp_path):
     table = '\ufeffClient_ID\t Path\tsentence\r\n \r\ns1\ta.mp3\t"はい\r\n\t\t\r\n'
     for name in ("train", "dev", "test"):
         (tmp_path / f"{name}.tsv").write_bytes(table.encode())
-    (cut,) = public.prepare_common_voice(tmp_path)["test"]
+    (cut,) = (own.cut() for own in public.prepare_common_voice(tmp_path)["test"])
     assert (cut.id, cut.supervisions[0].speaker, cut.supervisions[0].text) == ("a", "s1", '"はい')
     (tmp_path / "dev.tsv").write_bytes(f"{table}s1\ta.mp3\t\r\n".encode())
     with pytest.raises(FrontendError, match="dev.tsv:5"):
@@ -81,4 +81,4 @@ def test_the_public_corpora_have_their_documented_sizes(data):
         assert (len(parts["train"]), len(parts["test"])) == sizes
     parts = public.prepare_an4(data / "an4")
     assert [len(speakers(part)) for part in parts.values()] == [64, 10, 10]
-    assert parts["test"][0].supervisions[0].text.split() == ["RUBOUT", *"GMEF", "THREE", "NINE"]
+    assert parts["test"][0].text.split() == ["RUBOUT", *"GMEF", "THREE", "NINE"]

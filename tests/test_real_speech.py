@@ -51,8 +51,8 @@ def envelope(theta):
 def an4(data):
     parts = prepare_an4(data / "an4")
     speech = {
-        name: [(normalize(c.supervisions[0].text).split(), c.load_audio()) for c in cuts]
-        for name, cuts in parts.items()
+        name: [(normalize(own.text).split(), read_audio(own.path)[0]) for own in listed]
+        for name, listed in parts.items()
     }
     return speech, read_lexicon(data / "an4/etc/an4.dic")
 

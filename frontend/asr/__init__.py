@@ -1,4 +1,4 @@
-"""A phone GMM-HMM recogniser, pretrained recognisers, and scoring.
+"""GMM-HMM and HMM-DNN recognisers, pretrained recognisers, and scoring.
 
 The HMM and its search also run on Python 3.11 and torch 1.13, which k2's wheel on PyPI needs.
 """

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import kaldifst
+import numpy as np
 
 from frontend.asr.hmm import STATES_PER_PHONE, Hmm
 from frontend.asr.lexicon import SILENCE, Lexicon
@@ -39,6 +40,26 @@ def _compose(left: kaldifst.StdVectorFst, right: kaldifst.StdVectorFst) -> kaldi
     return result
 
 
+def _optimized(graph: kaldifst.StdVectorFst) -> kaldifst.StdVectorFst:
+    kaldifst.determinize_star(graph, use_log=True)
+    kaldifst.minimize_encoded(graph)
+    kaldifst.arcsort(graph, "ilabel")
+    return graph
+
+
+def _topology(units: np.ndarray, stay: np.ndarray, marks: range) -> kaldifst.StdVectorFst:
+    """H: row k of `units` has the states of label k + 1. It swallows the labels in `marks`."""
+    arcs: list[Arc] = [(0, 0, 0, label, 0) for label in marks]
+    for label, nodes in enumerate((units + 1).tolist(), start=1):
+        for node, following in zip(nodes, [*nodes[1:], 0], strict=True):
+            for end, chance in ((node, stay[node - 1]), (following, 1 - stay[node - 1])):
+                cost = -TRANSITION_SCALE * math.log(chance)
+                arcs.append((node, end, node, 0, cost))
+                if node == nodes[0]:
+                    arcs.append((0, end, node, label, cost))
+    return _compile(arcs, 0)
+
+
 def _disambiguated(lexicon: Lexicon, phones: Sequence[str]) -> list[tuple[str, list[int]]]:
     """Phone labels of each pronunciation, with a label past the phones if it is not unique.
 
@@ -63,12 +84,15 @@ class Graphs:
     """Builds the alignment and decoding graphs of one HMM and lexicon."""
 
     def __init__(self, hmm: Hmm, lexicon: Lexicon) -> None:
-        self.words = sorted(lexicon)
-        self._labels = {word: k + 1 for k, word in enumerate([*self.words, _BACK_OFF, START, END])}
+        words = sorted(lexicon)
+        self._labels = {word: k + 1 for k, word in enumerate([*words, _BACK_OFF, START, END])}
         entries = _disambiguated(lexicon, hmm.phones)
         self._lexicon = self._lexicon_fst(entries, back_off=len(hmm.phones) + 1)
         last_label = max(len(hmm.phones) + 1, *(labels[-1] for _, labels in entries))
-        self._topology = self._topology_fst(hmm, last_label)
+        self._marks = range(len(hmm.phones) + 1, last_label + 1)
+        self._stay = hmm.stay.numpy()
+        states = np.arange(len(self._stay)).reshape(-1, STATES_PER_PHONE)
+        self._topology = _topology(states, self._stay, self._marks)
 
     def _lexicon_fst(
         self, entries: list[tuple[str, list[int]]], back_off: int
@@ -86,26 +110,39 @@ class Graphs:
             arcs.extend((state, end, labels[-1], output, cost) for end, cost in ends)
         return _compile(arcs, loop)
 
-    @staticmethod
-    def _topology_fst(hmm: Hmm, last_label: int) -> kaldifst.StdVectorFst:
-        """H, which also swallows the labels past the phones."""
-        arcs: list[Arc] = [(0, 0, 0, k, 0) for k in range(len(hmm.phones) + 1, last_label + 1)]
-        for node, stay in enumerate(hmm.stay.tolist(), start=1):
-            phone, position = divmod(node - 1, STATES_PER_PHONE)
-            following = node + 1 if position < STATES_PER_PHONE - 1 else 0
-            for end, chance in ((node, stay), (following, 1 - stay)):
-                cost = -TRANSITION_SCALE * math.log(chance)
-                arcs.append((node, end, node, 0, cost))
-                if position == 0:
-                    arcs.append((0, end, node, phone + 1, cost))
-        return _compile(arcs, 0)
-
     def alignment(self, words: Sequence[str]) -> kaldifst.StdVectorFst:
         transcript = kaldifst.make_linear_acceptor([self._labels[word] for word in words])
         return _compose(self._topology, _compose(self._lexicon, transcript))
 
-    def decoding(self, arpa: str) -> kaldifst.StdVectorFst:
-        """HLG from the text of an ARPA model. N-grams of words outside the lexicon are dropped."""
+    def _in_context(self, graph: kaldifst.StdVectorFst, tying: np.ndarray) -> kaldifst.StdVectorFst:
+        """Paths with the same tied states are merged before the self-loops are added.
+
+        Silence stands in for the missing neighbour at either end.
+        """
+        graph, windows = kaldifst.compose_context(list(self._marks), 3, 1, graph)
+        stay = np.zeros(tying.max() + 1)
+        stay[tying] = self._stay.reshape(-1, 1, STATES_PER_PHONE)
+        mark, nodes = len(stay) + 1, 0
+        arcs: list[Arc] = []
+        for label, window in enumerate(windows):
+            if len(window) == 1:
+                arcs.append((0, 0, mark, label, 0))
+                mark += 1
+            elif window:
+                first, second, third = tying[tuple(max(own - 1, 0) for own in window)] + 1
+                arcs.append((0, nodes + 1, first, label, 0))
+                arcs += [(nodes + 1, nodes + 2, second, 0, 0), (nodes + 2, 0, third, 0, 0)]
+                nodes += 2
+        kaldifst.arcsort(graph, "ilabel")
+        graph = _optimized(_compose(_compile(arcs, 0), graph))
+        loops = _topology(np.arange(len(stay))[:, None], stay, range(len(stay) + 1, mark))
+        return _compose(loops, graph)
+
+    def decoding(self, arpa: str, tying: np.ndarray | None = None) -> kaldifst.StdVectorFst:
+        """HLG from the text of an ARPA model, or with a `tree`'s `tying` HCLG.
+
+        N-grams of words outside the lexicon are dropped.
+        """
         with tempfile.TemporaryDirectory() as folder:
             model, symbols = Path(folder, "lm.arpa"), Path(folder, "words.txt")
             model.write_text(arpa, encoding="utf-8")
@@ -123,8 +160,5 @@ class Graphs:
         if result.returncode:
             cause = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise FrontendError(f"the language model is not a valid ARPA file: {cause}")
-        graph = _compose(self._lexicon, kaldifst.compile(result.stdout.decode()))
-        kaldifst.determinize_star(graph, use_log=True)
-        kaldifst.minimize_encoded(graph)
-        kaldifst.arcsort(graph, "ilabel")
-        return _compose(self._topology, graph)
+        graph = _optimized(_compose(self._lexicon, kaldifst.compile(result.stdout.decode())))
+        return _compose(self._topology, graph) if tying is None else self._in_context(graph, tying)

@@ -1,36 +1,18 @@
-"""A phone HMM with diagonal Gaussian mixtures, and the features that it sees."""
+"""A phone HMM with diagonal Gaussian mixtures."""
 
 import json
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 import torch
 from safetensors import safe_open
 from safetensors.torch import save_file
-from scipy import fft
 
+from frontend.asr.features import observations
 from frontend.files import PathLike, atomic
 
 STATES_PER_PHONE = 3
-CEPSTRA = 13
-
-
-@lru_cache
-def _dct(size: int) -> torch.Tensor:
-    return torch.from_numpy(fft.dct(np.eye(size), norm="ortho")[:, :CEPSTRA])
-
-
-def _delta(features: torch.Tensor) -> torch.Tensor:
-    padded = torch.cat([features[:1], features[:1], features, features[-1:], features[-1:]])
-    return (padded[3:-1] - padded[1:-3] + 2 * (padded[4:] - padded[:-4])) / 10
-
-
-def observations(fbank: torch.Tensor) -> torch.Tensor:
-    """Cepstra less their mean over the utterance, with two orders of deltas."""
-    cepstra = (fbank - fbank.mean(0)) @ _dct(fbank.shape[1]).to(fbank.dtype)
-    deltas = _delta(cepstra)
-    return torch.cat([cepstra, deltas, _delta(deltas)], dim=1)
 
 
 def moments(features: torch.Tensor) -> torch.Tensor:
@@ -39,18 +21,15 @@ def moments(features: torch.Tensor) -> torch.Tensor:
 
 
 @dataclass(frozen=True, eq=False)
-class Hmm:
-    """Three left-to-right states a phone; state k of phone p has index `3 p + k`.
+class Mixtures:
+    """`weights` is `(state, component)`, with 0 for unused components.
 
-    `weights` is `(state, component)`, with 0 for unused components. `means` and `variances` are
-    `(state, component, dimension)`, and `stay` is each state's self-loop probability.
+    `means` and `variances` are `(state, component, dimension)`.
     """
 
-    phones: list[str]
     weights: torch.Tensor
     means: torch.Tensor
     variances: torch.Tensor
-    stay: torch.Tensor
 
     @cached_property
     def _coefficients(self) -> torch.Tensor:
@@ -76,8 +55,27 @@ class Hmm:
 
     def aligned_log_likelihoods(self, features: torch.Tensor, states: torch.Tensor) -> torch.Tensor:
         """Each frame's log likelihood in its own state: the terms of equation 9."""
-        coefficients = self._coefficients.to(features.dtype)[states]
-        return _log_sum((coefficients * moments(features)[:, None]).sum(2))
+        order = states.argsort()
+        seen, counts = states[order].unique_consecutive(return_counts=True)
+        groups = moments(features[order]).split(counts.tolist())
+        coefficients = self._coefficients[seen].to(features.dtype)
+        scores = torch.cat([own @ coefficients[k].T for k, own in enumerate(groups)])
+        return _log_sum(scores)[order.argsort()]
+
+
+@dataclass(frozen=True, eq=False)
+class Hmm(Mixtures):
+    """Three left-to-right states a phone; state k of phone p has index `3 p + k`.
+
+    `stay` is each state's self-loop probability.
+    """
+
+    phones: list[str]
+    stay: torch.Tensor
+
+    def scores(self, fbank: torch.Tensor) -> torch.Tensor:
+        """`(frame, state)` log likelihoods."""
+        return self.log_likelihoods(observations(fbank))
 
     def save(self, path: PathLike) -> None:
         names = ("weights", "means", "variances", "stay")
@@ -89,7 +87,7 @@ class Hmm:
     def load(path: PathLike) -> "Hmm":
         with safe_open(path, "pt") as file:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            return Hmm(json.loads(file.metadata()["phones"]), **tensors)
+            return Hmm(phones=json.loads(file.metadata()["phones"]), **tensors)
 
 
 def _log_sum(scores: torch.Tensor) -> torch.Tensor:

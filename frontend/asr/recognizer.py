@@ -1,12 +1,13 @@
-"""Alignment and decoding with the GMM-HMM."""
+"""Alignment and decoding on any model's scores."""
 
 from collections.abc import Sequence
 
+import kaldifst
 import numpy as np
 import torch
 
 from frontend.asr.graphs import Graphs
-from frontend.asr.hmm import Hmm, observations
+from frontend.asr.hmm import Hmm
 from frontend.asr.lexicon import Lexicon
 from frontend.asr.search import BestPath, K2Search, KaldiSearch, Search
 
@@ -24,22 +25,24 @@ class Aligner:
 
     def __call__(self, fbank: torch.Tensor, words: Sequence[str]) -> np.ndarray | None:
         """Each frame's state, or None if the words do not fit in the frames."""
-        scores = ALIGNMENT_SCALE * self._hmm.log_likelihoods(observations(fbank))
+        scores = ALIGNMENT_SCALE * self._hmm.scores(fbank)
         path = _search(Search(self._graphs.alignment(words)), scores, beam=60)
         return path.states if path else None
 
 
 class Decoder:
-    """`acoustic_scale` is the inverse of the language model's weight."""
+    """`graph` is from `Graphs.decoding`. `acoustic_scale` is the inverse of the LM's weight."""
 
     def __init__(
-        self, hmm: Hmm, lexicon: Lexicon, arpa: str, acoustic_scale: float, beam: float
+        self, graph: kaldifst.StdVectorFst, lexicon: Lexicon, acoustic_scale: float, beam: float
     ) -> None:
-        graphs = Graphs(hmm, lexicon)
-        self._hmm, self._words, self._search = hmm, graphs.words, Search(graphs.decoding(arpa))
+        self._search, self._words = Search(graph), sorted(lexicon)
         self._scale, self._beam = acoustic_scale, beam
 
-    def __call__(self, fbank: torch.Tensor) -> str:
-        scores = self._scale * self._hmm.log_likelihoods(observations(fbank))
-        path = _search(self._search, scores, self._beam)
+    def path(self, scores: torch.Tensor) -> BestPath | None:
+        """For `(frame, state)` log likelihoods."""
+        return _search(self._search, self._scale * scores, self._beam)
+
+    def __call__(self, scores: torch.Tensor) -> str:
+        path = self.path(scores)
         return " ".join(self._words[k] for k in path.words) if path else ""

@@ -8,10 +8,13 @@ import kaldialign
 import numpy as np
 
 from frontend.asr.text import kana, normalize
+from frontend.parallel import batches
 
 Unit = Literal["word", "char", "kana"]
 
 RESAMPLES = 2000
+
+_DRAWS_AT_ONCE = 2**18
 
 
 def count_errors(reference: str, hypothesis: str, unit: Unit) -> tuple[int, int]:
@@ -53,7 +56,8 @@ def bootstrap(
     if not sums[1].any():
         return Rate(np.nan, np.nan, np.nan)
     rng = np.random.default_rng(0)
-    draws = (rng.integers(len(index), size=len(index)) for _ in range(RESAMPLES))
-    above, below = np.array([sums @ np.bincount(draw, minlength=len(index)) for draw in draws]).T
+    at_once = batches(range(RESAMPLES), max(1, _DRAWS_AT_ONCE // len(index)))
+    draws = (rng.integers(len(index), size=(len(own), len(index))) for own in at_once)
+    above, below = np.hstack([sums.take(draw, axis=1).sum(2) for draw in draws])
     low, high = np.percentile(100 * above[below > 0] / below[below > 0], [2.5, 97.5])
     return Rate(float(100 * sums[0].sum() / sums[1].sum()), float(low), float(high))

@@ -1,7 +1,7 @@
 """Viterbi training of the GMM-HMM, from a flat start or from another HMM."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from tqdm import trange
 
-from frontend.asr.hmm import CEPSTRA, STATES_PER_PHONE, Hmm, moments, observations
+from frontend.asr.features import CEPSTRA, observations
+from frontend.asr.hmm import STATES_PER_PHONE, Hmm, moments
 from frontend.asr.lexicon import SILENCE, Lexicon, phone_set
 from frontend.asr.recognizer import Aligner
 from frontend.errors import FrontendError
-from frontend.parallel import batches, parallel_map
+from frontend.parallel import Workers, batches, parallel_map
 
 log = logging.getLogger(__name__)
 
@@ -33,28 +34,27 @@ class Utterance:
     fbank: Callable[[], torch.Tensor]
 
 
-def usable(utterances: Sequence[Utterance], lexicon: Lexicon) -> list[Utterance]:
+def usable(utterances: Iterable[Utterance], lexicon: Lexicon) -> Iterator[Utterance]:
     """Those that can be aligned. Each of the others is reported in the log."""
-    kept = []
+    kept = total = 0
     for utterance in utterances:
+        total += 1
         missing = [word for word in utterance.words if word not in lexicon]
         if missing or not utterance.words:
             cause = f"{missing[0]!r} is not in the lexicon" if missing else "it has no transcript"
         elif len(_flat_phones(utterance, lexicon)) * STATES_PER_PHONE > utterance.frames:
             cause = "its transcript is too long for its audio"
         else:
-            kept.append(utterance)
+            kept += 1
+            yield utterance
             continue
         log.debug("%s is left out of training: %s", utterance.id, cause)
     if not kept:
         raise FrontendError("no training utterance can be aligned: the log gives each one's cause")
-    if len(kept) < len(utterances):
+    if kept < total:
         log.warning(
-            "%d of %d utterances cannot be aligned; the log names them",
-            len(utterances) - len(kept),
-            len(utterances),
+            "%d of %d utterances cannot be aligned; the log names them", total - kept, total
         )
-    return kept
 
 
 def _flat_phones(utterance: Utterance, lexicon: Lexicon) -> list[str]:
@@ -106,7 +106,7 @@ def _update(hmm: Hmm, sums: torch.Tensor, visits: torch.Tensor) -> Hmm:
     means, squares = (sums[:, :, 1:] / sums[:, :, :1]).chunk(2, dim=2)
     floor = _VARIANCE_FLOOR * (sums.sum((0, 1))[-means.shape[2] :] / counts.sum())
     return Hmm(
-        hmm.phones,
+        phones=hmm.phones,
         weights=(counts / counts.sum(1, keepdim=True)).float(),
         means=means.float(),
         variances=torch.maximum(squares - means**2, floor).float(),
@@ -136,18 +136,18 @@ def _split(hmm: Hmm, occupancy: torch.Tensor, components: int, rng: np.random.Ge
 def _flat_hmm(phones: list[str]) -> Hmm:
     shape = (len(phones) * STATES_PER_PHONE, 1, 3 * CEPSTRA)
     stay = torch.full(shape[:1], 0.75)
-    return Hmm(phones, torch.ones(shape[:2]), torch.zeros(shape), torch.ones(shape), stay)
+    return Hmm(torch.ones(shape[:2]), torch.zeros(shape), torch.ones(shape), phones, stay)
 
 
 def train_hmm(
-    utterances: Sequence[Utterance],
+    utterances: Iterable[Utterance],
     lexicon: Lexicon,
     iterations: int,
     components: int,
-    jobs: int = 1,
+    workers: Workers = 1,
     start: Hmm | None = None,
 ) -> Hmm:
-    """Realign and re-estimate `iterations` times. `utterances` must be `usable`.
+    """Realign and re-estimate `iterations` times, each a new pass over `usable` utterances.
 
     From a flat start, mixtures grow to `components` Gaussians over the middle of the iterations.
     """
@@ -155,7 +155,7 @@ def train_hmm(
     for iteration in trange(iterations, desc="HMM", disable=None, leave=False):
         accumulate = partial(_accumulate, hmm, lexicon, start is None and iteration == 0)
         sums, visits, total = torch.zeros(()), torch.zeros(()), 0.0
-        for part in parallel_map(accumulate, batches(utterances, _BATCH), jobs):
+        for part in parallel_map(accumulate, batches(utterances, _BATCH), workers):
             sums, visits, total = sums + part[0], visits + part[1], total + part[2]
         occupancy = sums[:, :, 0].sum(1)
         log.debug("HMM iteration %d: %.3f a frame", iteration, total / float(occupancy.sum()))

@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from frontend.errors import run_command
-
-Add = Callable[..., argparse.Action]
+from frontend.options import Add, add_workers, workers_of
 
 
 def _enhance(arguments: argparse.Namespace) -> None:
@@ -24,8 +23,15 @@ def _enhance(arguments: argparse.Namespace) -> None:
         arguments.response,
         arguments.noise,
         arguments.device,
+        workers_of(arguments),
     )
     enhance_path(arguments.source, arguments.target, job)
+
+
+def _features(arguments: argparse.Namespace) -> None:
+    from frontend.interop.kaldi_features import add_features
+
+    add_features(arguments.folder, workers_of(arguments))
 
 
 def _localize(arguments: argparse.Namespace) -> None:
@@ -94,11 +100,11 @@ def _parser() -> argparse.ArgumentParser:
     add = command("enhance", "beamform and dereverberate", _enhance)
     add(
         "source",
-        type=Path,
         metavar="IN",
-        help="an audio file, a folder of them, a Kaldi data folder or a Lhotse cut manifest",
+        help="an audio file, - for a pipe, a folder of audio, a Kaldi data folder, "
+        "an rspecifier such as scp:wav.scp, or a Lhotse cut manifest",
     )
-    add("target", type=Path, metavar="OUT", help="of the same kind, in mono; never overwritten")
+    add("target", metavar="OUT", help="of the same kind, in mono; never overwritten")
     _array_options(add, required=False)
     add(
         "--theta",
@@ -108,7 +114,8 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--method",
         metavar="NAME",
-        help="learned (default), rtf-gain, rtf-filter, equalization, true-response or none",
+        help="learned (default), rtf-gain, rtf-filter, equalization, true-response, "
+        "wavelet-extrema, lp-residual or none",
     )
     add("--device", default="cpu", metavar="NAME", help="cpu (default), or cuda for a GPU")
     add("--azimuth", metavar="DEG", help="point the beam here instead of locating the talker")
@@ -118,6 +125,11 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="the room's impulse response, for true-response",
     )
+    add_workers(add, jobs=1)
+
+    add = command("features", "add feats.scp and cmvn.scp to a Kaldi data folder", _features)
+    add("folder", type=Path, metavar="DATA", help="a Kaldi data folder of mono audio")
+    add_workers(add, jobs=1)
 
     add = command("localize", "print who speaks where, as a JSON line every 200 ms", _localize)
     add("source", type=Path, metavar="IN", help="an audio file")

@@ -1,1 +1,1 @@
-"""Corpora as Lhotse cuts: one cut an utterance, in the parts `train`, `tune` and `test`."""
+"""Corpora as lists of utterances, in the parts `train`, `tune` and `test`."""

@@ -1,6 +1,7 @@
 """What the corpus readers share."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,6 @@ from lhotse import Recording, SupervisionSegment
 from lhotse.cut import Cut
 
 from frontend.errors import FrontendError
-
-Parts = dict[str, list[Cut]]
 
 
 def utterance_cut(identifier: str, path: Path, text: str, speaker: str, **custom: Any) -> Cut:
@@ -39,14 +38,30 @@ def utterance_cut(identifier: str, path: Path, text: str, speaker: str, **custom
     return cut
 
 
-def speakers(cuts: Iterable[Cut]) -> set[str]:
-    return {cut.supervisions[0].speaker for cut in cuts}
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """An utterance as its corpus lists it: far smaller than a cut, and made without its audio."""
+
+    id: str
+    path: str
+    text: str
+    speaker: str
+
+    def cut(self) -> Cut:
+        return utterance_cut(self.id, Path(self.path), self.text, self.speaker)
 
 
-def hold_out(cuts: list[Cut], count: int) -> tuple[list[Cut], list[Cut]]:
-    """The cuts that remain, and those of `count` speakers drawn with a fixed seed."""
-    held = set(np.random.default_rng(0).permutation(sorted(speakers(cuts)))[:count])
+Parts = dict[str, list[Listed]]
+
+
+def speakers(utterances: Iterable[Listed]) -> set[str]:
+    return {own.speaker for own in utterances}
+
+
+def hold_out(utterances: list[Listed], count: int) -> tuple[list[Listed], list[Listed]]:
+    """The utterances that remain, and those of `count` speakers drawn with a fixed seed."""
+    held = set(np.random.default_rng(0).permutation(sorted(speakers(utterances)))[:count])
     return (
-        [cut for cut in cuts if cut.supervisions[0].speaker not in held],
-        [cut for cut in cuts if cut.supervisions[0].speaker in held],
+        [own for own in utterances if own.speaker not in held],
+        [own for own in utterances if own.speaker in held],
     )

@@ -5,10 +5,8 @@ import re
 import unicodedata
 from pathlib import Path
 
-from lhotse.cut import Cut
-
 from frontend.asr.text import normalize
-from frontend.corpora.common import Parts, hold_out, speakers, utterance_cut
+from frontend.corpora.common import Listed, Parts, hold_out, speakers
 from frontend.errors import FrontendError
 from frontend.files import read_table
 
@@ -30,26 +28,24 @@ def _transcripts(folder: Path, encoding: str) -> dict[str, str]:
     return texts
 
 
-def _cuts(waves: Path, transcription: Path, encoding: str) -> list[Cut]:
+def _listed(waves: Path, transcription: Path, encoding: str) -> list[Listed]:
     texts = _transcripts(transcription, encoding)
-    paths = [path for path in sorted(waves.rglob("[!.]*")) if path.suffix.lower() == ".wav"]
-    cuts = {}
-    for path in paths:
+    found = {}
+    for name in sorted(str(p) for p in waves.rglob("[!.]*") if p.suffix.lower() == ".wav"):
+        path = Path(name)
         identifier = re.sub("_(HS|DT)$", "", path.stem)
         match = _ID.fullmatch(identifier)
         if not match or identifier not in texts:
             log.warning("%s has no transcript in %s, and is left out", path, transcription)
-        elif identifier not in cuts or path.stem.endswith("_HS"):
-            cuts[identifier] = utterance_cut(
-                identifier, path, texts[identifier], match[1] or match[2]
-            )
-    if not cuts:
+        elif identifier not in found or path.stem.endswith("_HS"):
+            found[identifier] = Listed(identifier, name, texts[identifier], match[1] or match[2])
+    if not found:
         raise FrontendError(f"{waves}: no WAV file here has a transcript in {transcription}")
-    return list(cuts.values())
+    return list(found.values())
 
 
-def _sentence(cut: Cut) -> str:
-    return normalize(cut.supervisions[0].text).replace(" ", "")
+def _sentence(utterance: Listed) -> str:
+    return normalize(utterance.text).replace(" ", "")
 
 
 def prepare_jnas(root: Path, test_set: str, microphone: str, encoding: str) -> Parts:
@@ -57,20 +53,20 @@ def prepare_jnas(root: Path, test_set: str, microphone: str, encoding: str) -> P
     official = root / "DOCS" / "Test_set" / test_set
     if not official.is_dir():
         raise FrontendError(f"{official}: no such test set; is {root} a JNAS tree?")
-    test = _cuts(official / "WAVES", official / "Transcription" / "KANJI", encoding)
-    rest = _cuts(root / f"WAVES_{microphone}", root / "Transcription" / "KANJI", encoding)
+    test = _listed(official / "WAVES", official / "Transcription" / "KANJI", encoding)
+    rest = _listed(root / f"WAVES_{microphone}", root / "Transcription" / "KANJI", encoding)
     test_speakers, test_sentences = speakers(test), set(map(_sentence, test))
     rest = [
-        cut
-        for cut in rest
-        if cut.supervisions[0].speaker not in test_speakers and _sentence(cut) not in test_sentences
+        own
+        for own in rest
+        if own.speaker not in test_speakers and _sentence(own) not in test_sentences
     ]
     train, tune = hold_out(rest, max(1, len(speakers(rest)) // 25))
     # Everyone reads some of the 503 balanced sentences, so tuning on them would empty training's.
-    tune = [cut for cut in tune if cut.id.startswith("N")]
+    tune = [own for own in tune if own.id.startswith("N")]
     tune_sentences = set(map(_sentence, tune))
     return {
-        "train": [c for c in train if _sentence(c) not in tune_sentences],
+        "train": [own for own in train if _sentence(own) not in tune_sentences],
         "tune": tune,
         "test": test,
     }

@@ -13,7 +13,7 @@ from scipy import signal
 
 from frontend.files import write_text
 from frontend.interop.audio import write_audio
-from frontend.parallel import parallel_map
+from frontend.parallel import Workers, parallel_map
 from frontend.signal import SAMPLING_RATE
 
 TEST_SET = "IPA98_testset_100"
@@ -84,11 +84,11 @@ def _record(root: Path, speaker: _Speaker) -> None:
         write_text(table, text)
 
 
-def synthesize_jnas(root: Path, speakers: int, sentences: int, jobs: int) -> None:
+def synthesize_jnas(root: Path, speakers: int, sentences: int, workers: Workers) -> None:
     """Each speaker reads `sentences` that nobody else does. One in six is in the test set."""
     texts = _sentences(speakers * sentences, np.random.default_rng(0))
     cast = [
         _Speaker(f"{'FM'[k % 2]}{k + 1:03d}", texts[k::speakers], k < max(1, speakers // 6), k)
         for k in range(speakers)
     ]
-    list(parallel_map(partial(_record, root), cast, jobs, "synthesis"))
+    list(parallel_map(partial(_record, root), cast, workers, "synthesis"))

@@ -14,8 +14,9 @@ from frontend.signal.bands import BANDS
 from frontend.signal.stft import Stft
 
 LEARNED = DEFAULT_METHOD = "learned"
-METHODS = (LEARNED, "rtf-gain", "rtf-filter", "equalization", "true-response", "none")
-"""After the default chain come the paper's rows F-b, F-a, E, G and A."""
+BASELINES = ("wavelet-extrema", "lp-residual")
+METHODS = (LEARNED, "rtf-gain", "rtf-filter", "equalization", "true-response", *BASELINES, "none")
+"""After the default chain come the paper's rows F-b, F-a, E, G, C, D and A."""
 
 
 def check_method(method: str, has_response: bool) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import soundfile
@@ -17,6 +18,9 @@ from frontend.pipeline import check_audio, check_size
 from frontend.signal.stored import MOST_IN_MEMORY, Stored, Waveform
 
 log = logging.getLogger(__name__)
+
+Source = PathLike | bytes
+"""A file's path, or its content."""
 
 SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".aiff", ".au", ".caf", ".w64"}
 
@@ -36,9 +40,9 @@ def audio_files(folder: Path) -> list[Path]:
 
 
 @contextmanager
-def _opened(source: PathLike | io.BytesIO) -> Iterator[soundfile.SoundFile]:
+def _opened(source: Source) -> Iterator[soundfile.SoundFile]:
     try:
-        stream = source if isinstance(source, io.BytesIO) else Path(source).open("rb")  # noqa: SIM115
+        stream = io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
         with stream, soundfile.SoundFile(stream) as file:
             yield file
     except OSError as error:
@@ -62,7 +66,7 @@ def _read_span(path: PathLike, first: int, end: int) -> np.ndarray:
         return _read(file, end - first)
 
 
-def read_audio(source: PathLike | io.BytesIO, name: str | None = None) -> tuple[np.ndarray, int]:
+def read_audio(source: Source, name: str | None = None) -> tuple[np.ndarray, int]:
     """The waveform and its sampling rate. Errors cite `name`, or else the path."""
     with naming(name or str(source)), _opened(source) as file:
         check_size(file.channels, file.frames)
@@ -97,27 +101,43 @@ def read_at_rate(path: PathLike | None, rate: int) -> np.ndarray | None:
     return None if path is None else at_rate(*read_audio(path), rate)
 
 
-def sample_type(path: Path) -> str:
-    with path.open("rb") as stream:
-        return soundfile.info(stream).subtype
+def sample_type(source: Source) -> str:
+    with _opened(source) as file:
+        return file.subtype
+
+
+def audio_shape(source: Source) -> tuple[int, int, int]:
+    """The numbers of channels and of samples, and the sampling rate."""
+    with _opened(source) as file:
+        return file.channels, file.frames, file.samplerate
+
+
+def _write(
+    stream: IO[bytes], samples: np.ndarray, rate: int, container: str, subtype: str, name: object
+) -> None:
+    """Audio that would clip is turned down, with a warning."""
+    peak = float(max(samples.max(initial=0), -samples.min(initial=0)))
+    if peak > 1 and subtype not in ("FLOAT", "DOUBLE"):
+        log.warning("%s: turned down by %.1f dB, or it would clip", name, 20 * np.log10(peak))
+        samples = samples / peak
+    try:
+        soundfile.write(stream, samples.T, rate, subtype, format=container)
+    except soundfile.LibsndfileError as error:
+        raise FrontendError(f"{name}: cannot be written ({error.error_string})") from error
+
+
+def wave_bytes(samples: Waveform, rate: int, name: str) -> bytes:
+    """A 16-bit WAV file, which is what Kaldi reads."""
+    _write(stream := io.BytesIO(), np.asarray(samples), rate, "WAV", "PCM_16", name)
+    return stream.getvalue()
 
 
 def write_audio(path: PathLike, samples: np.ndarray, rate: int, subtype: str = "") -> None:
-    """Write in the format that the suffix names, with samples of `subtype` if it has that type.
-
-    Audio that would clip is turned down, with a warning.
-    """
+    """Write in the format that the suffix names, with samples of `subtype` if it has that type."""
     container = Path(path).suffix[1:].upper()
     if Path(path).suffix.lower() not in SUFFIXES:
         raise FrontendError(f"{path}: the name must end in one of {' '.join(sorted(SUFFIXES))}")
     if not re.match("PCM|FLOAT|DOUBLE", subtype) or not soundfile.check_format(container, subtype):
         subtype = soundfile.default_subtype(container)
-    peak = float(max(samples.max(), -samples.min()))
-    if peak > 1 and subtype not in ("FLOAT", "DOUBLE"):
-        log.warning("%s: turned down by %.1f dB, or it would clip", path, 20 * np.log10(peak))
-        samples = samples / peak
-    try:
-        with atomic(path) as temporary, temporary.open("wb") as stream:
-            soundfile.write(stream, samples.T, rate, subtype, format=container)
-    except soundfile.LibsndfileError as error:
-        raise FrontendError(f"{path}: cannot be written ({error.error_string})") from error
+    with atomic(path) as temporary, temporary.open("wb") as stream:
+        _write(stream, samples, rate, container, subtype, path)

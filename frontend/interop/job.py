@@ -1,9 +1,10 @@
 """One front end and its options, applied to many utterances."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,45 @@ from frontend.dereverb.orientation import DEFAULT_METHOD, check_method
 from frontend.errors import FrontendError, naming
 from frontend.files import PathLike
 from frontend.interop.audio import read_at_rate
+from frontend.parallel import Workers, parallel_map
 from frontend.pipeline import Frontend
 from frontend.signal.stored import Waveform
 
 log = logging.getLogger(__name__)
+
+
+@dataclass
+class Tally:
+    """What a batch has met: `failures` holds the names and the message of each."""
+
+    failures: list[tuple[Sequence[str], str]] = field(default_factory=list)
+    count: int = 0
+    unknown: int = 0
+
+    @contextmanager
+    def attempt(self, *names: str) -> Iterator[None]:
+        """If these utterances fail, note why and go on with the rest."""
+        try:
+            yield
+        except (FrontendError, OSError) as error:
+            self.failures.append((names, str(error)))
+
+    def add(self, part: Tally) -> None:
+        """Take over a part's counts, and report its failures."""
+        for _, message in part.failures:
+            log.error("%s", message)
+        self.failures += part.failures
+        self.count, self.unknown = self.count + part.count, self.unknown + part.unknown
+
+    def finish(self) -> None:
+        if names := [name for own, _ in self.failures for name in own]:
+            raise FrontendError(f"{len(names)} failed and were left out: {', '.join(names)}")
+
+
+def _run[Item, Result](
+    work: Callable[[Job, Item], list[Result]], part: tuple[Job, Item]
+) -> tuple[list[Result], Tally]:
+    return work(*part), part[0].tally
 
 
 @dataclass
@@ -28,9 +64,8 @@ class Job:
     azimuth: float | None = None
     response: PathLike | None = None
     noise: Path | None = None
-    _failures: list[str] = field(default_factory=list)
-    _count: int = 0
-    _unknown: int = 0
+    workers: Workers = 1
+    tally: Tally = field(default_factory=Tally)
 
     @staticmethod
     def from_options(
@@ -42,6 +77,7 @@ class Job:
         response: Path | None,
         noise: Path | None,
         device: str,
+        workers: Workers,
     ) -> Job:
         check_method(method or DEFAULT_METHOD, response is not None)
         if azimuth is not None and array is None:
@@ -55,37 +91,46 @@ class Job:
         with naming("--azimuth"):
             direction = None if azimuth is None else parse_angle(azimuth)
         frontend = Frontend(array, model, method or DEFAULT_METHOD, device)
-        return Job(frontend, angles, direction, response, noise)
+        return Job(frontend, angles, direction, response, noise, workers)
+
+    def given_theta(self, *names: str) -> float | None:
+        """The angle given for all, or for the first of `names` that has one."""
+        given = self.theta
+        if not isinstance(given, dict):
+            return given
+        return next((given[name] for name in names if name in given), None)
 
     def theta_of(self, *names: str, label: float | None = None) -> float | None:
-        """The angle given for the first of `names` that has one, or else the input's `label`."""
-        given = self.theta
-        theta = (
-            next((given[n] for n in names if n in given), label)
-            if isinstance(given, dict)
-            else given
-        )
-        self._count += 1
-        self._unknown += theta is None
+        """The `given_theta`, or else the input's `label`. It is counted."""
+        theta = label if (given := self.given_theta(*names)) is None else given
+        self.tally.count += 1
+        self.tally.unknown += theta is None
         return theta
 
     def enhance(self, samples: Waveform, rate: int, theta: float | None) -> np.ndarray:
         response, noise = (read_at_rate(path, rate) for path in (self.response, self.noise))
         return self.frontend.enhance(samples, rate, theta, self.azimuth, response, noise)
 
-    @contextmanager
-    def attempt(self, *names: str) -> Iterator[None]:
-        """If these utterances fail, say why and go on with the rest."""
-        try:
-            yield
-        except (FrontendError, OSError) as error:
-            log.error("%s", error)
-            self._failures.extend(names)
+    def _part(self, names: Sequence[str]) -> Job:
+        given = self.theta
+        own = {n: given[n] for n in names if n in given} if isinstance(given, dict) else given
+        return replace(self, theta=own, tally=Tally())
+
+    def map[Item, Result](
+        self,
+        work: Callable[[Job, Item], list[Result]],
+        items: Iterable[tuple[Sequence[str], Item]],
+        total: int | None,
+    ) -> Iterator[Result]:
+        """The results in order. `work` gets a job of its own, with the item's thetas alone."""
+        parts = ((self._part(names), item) for names, item in items)
+        for results, tally in parallel_map(
+            partial(_run, work), parts, self.workers, "audio", total
+        ):
+            self.tally.add(tally)
+            yield from results
 
     def finish(self) -> None:
-        if self.theta != {} or self._count > 1:
-            log_unknown(self._unknown, self._count)
-        if self._failures:
-            raise FrontendError(
-                f"{len(self._failures)} failed and were left out: {', '.join(self._failures)}"
-            )
+        if self.theta != {} or self.tally.count > 1:
+            log_unknown(self.tally.unknown, self.tally.count)
+        self.tally.finish()

@@ -1,74 +1,108 @@
 """Kaldi data folders."""
 
-import io
 import math
-import subprocess
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from frontend.angles import read_angles
-from frontend.errors import FrontendError
-from frontend.files import read_table, read_text, write_text
-from frontend.interop.audio import open_audio, read_audio
+from frontend.errors import FrontendError, naming
+from frontend.files import atomic, file_name, read_table, refuse_to_overwrite, write_text
+from frontend.interop.archives import Write, read_script, read_wave
+from frontend.interop.audio import Source, audio_shape, open_audio, read_audio
+from frontend.interop.streams import reading, split_offset
 from frontend.signal.stored import Waveform
 
 _OVERSHOOT = 0.5
 """Seconds by which a segment may pass the end of its recording, as in Kaldi."""
+_LISTINGS = ("wav.scp", "segments", "feats.scp", "utt2spk", "spk2utt", "spk2gender", "utt2dur")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Segment:
     """An utterance's place in its recording. An `end` of -1 is the recording's end."""
 
     id: str
     start: float = 0.0
     end: float = -1.0
+    channel: int | None = None
+    recording: str | None = None
+
+    def within(self, channels: int, length: int, rate: int) -> tuple[list[int], range]:
+        """Its channels and samples."""
+        if self.start >= length / rate or self.end > length / rate + _OVERSHOOT:
+            raise FrontendError(
+                f"the segment lies past the end of its {length / rate:g} s recording"
+            )
+        if self.channel is not None and self.channel >= channels:
+            raise FrontendError(
+                f"there is no channel {self.channel} among {channels}, counted from 0"
+            )
+        end = length if self.end < 0 else min(round(self.end * rate), length)
+        if not (span := range(round(self.start * rate), end)):
+            raise FrontendError("the segment holds no samples")
+        return list(range(channels)) if self.channel is None else [self.channel], span
 
     def cut(self, samples: Waveform, rate: int) -> Waveform:
-        duration = samples.shape[1] / rate
-        if self.start >= duration or self.end > duration + _OVERSHOOT:
-            raise FrontendError(f"the segment lies past the end of its {duration:g} s recording")
-        return samples[
-            :, round(self.start * rate) : None if self.end < 0 else round(self.end * rate)
-        ]
+        rows, span = self.within(len(samples), samples.shape[1], rate)
+        own = samples[:, span.start : span.stop]
+        return own if self.channel is None else own[rows]
 
 
-def read_entry(entry: str) -> tuple[Waveform, int]:
-    """The audio that a `wav.scp` entry names. As in Kaldi, one that ends in `|` is a command."""
-    if not entry.endswith("|"):
-        return open_audio(entry)
-    result = subprocess.run(entry[:-1], shell=True, capture_output=True, stdin=subprocess.DEVNULL)
-    if result.returncode:
-        cause = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise FrontendError(f"{entry}: exit status {result.returncode} {cause}")
-    return read_audio(io.BytesIO(result.stdout), entry)
+Recording = tuple[str | bytes, list[Segment]]
+"""A `wav.scp` entry or a WAV file from an archive, and its utterances."""
+
+
+def entry_source(entry: str | bytes) -> Source:
+    """As in Kaldi, an entry that ends in `|` is a command, and `name:123` is in an archive."""
+    if isinstance(entry, bytes) or not (entry.endswith("|") or split_offset(entry)):
+        return entry
+    with reading(entry) as stream, naming(entry):
+        return stream.read() if entry.endswith("|") else read_wave(stream)
+
+
+def read_entry(entry: str | bytes, key: str = "") -> tuple[Waveform, int]:
+    """The audio that a `wav.scp` entry names. Errors cite the entry, or else `key`."""
+    source = entry_source(entry)
+    if isinstance(source, bytes):
+        return read_audio(source, entry if isinstance(entry, str) else key)
+    return open_audio(source)
+
+
+def _segment(key: str, where: str, value: str) -> Segment:
+    try:
+        recording, *rest = value.split()
+        start, end, *channel = (float(unicodedata.normalize("NFKC", own)) for own in rest)
+        if len(channel) > 1 or not all(own.is_integer() and own >= 0 for own in channel):
+            raise ValueError(channel)
+    except ValueError as error:
+        raise FrontendError(
+            f"{where}: expected `utterance recording start end [channel]`"
+        ) from error
+    if not (0 <= start < end < math.inf or (0 <= start < math.inf and end == -1)):
+        raise FrontendError(f"{where}: the segment must start from 0 on and before its end")
+    return Segment(key, start, end, int(channel[0]) if channel else None, recording)
 
 
 def read_recordings(folder: Path) -> list[tuple[str, list[Segment]]]:
     """Each `wav.scp` entry that is in use, with its utterances."""
-    for path in (folder / "wav.scp", folder / "segments"):
-        if path.exists() and not read_text(path).strip():
-            raise FrontendError(f"{path}: the file is empty")
-    recordings = read_table(folder / "wav.scp")
-    for where, entry in recordings.values():
-        if not entry:
-            raise FrontendError(f"{where}: expected a file or a command after the id")
+    if not (folder / "wav.scp").is_file():
+        raise FrontendError(f"{folder}: not a Kaldi data folder, as it has no wav.scp")
+    recordings = read_script(str(folder / "wav.scp"))
     if not (folder / "segments").exists():
-        return [(entry, [Segment(key)]) for key, (_, entry) in recordings.items()]
+        return [(entry, [Segment(key)]) for key, entry in recordings.items()]
     segments: dict[str, list[Segment]] = {}
     for key, (where, value) in read_table(folder / "segments").items():
-        try:
-            recording, *times = value.split()
-            start, end = map(float, times)
-        except ValueError as error:
-            raise FrontendError(f"{where}: expected `utterance recording start end`") from error
-        if recording not in recordings:
-            raise FrontendError(f"{where}: {recording!r} is not in wav.scp")
-        if not (0 <= start < end < math.inf or (0 <= start < math.inf and end == -1)):
-            raise FrontendError(f"{where}: the segment must start from 0 on and before its end")
-        segments.setdefault(recording, []).append(Segment(key, start, end))
-    return [(recordings[key][1], own) for key, own in segments.items()]
+        own = _segment(key, where, value)
+        if own.recording not in recordings:
+            raise FrontendError(f"{where}: {own.recording!r} is not in wav.scp")
+        segments.setdefault(own.recording, []).append(own)
+    if not segments:
+        raise FrontendError(f"{folder / 'segments'}: the file is empty")
+    return [(recordings[key], own) for key, own in segments.items()]
 
 
 def read_values(path: Path) -> dict[str, str]:
@@ -85,13 +119,13 @@ def write_table(path: Path, table: Mapping[str, object]) -> None:
     write_text(path, "".join(f"{key} {table[key]}".rstrip() + "\n" for key in sorted(table)))
 
 
-def write_folder(
+def _write_tables(
     folder: Path,
-    audio: Mapping[str, Path],
+    audio: Mapping[str, str],
     tables: Mapping[str, Mapping[str, str]],
     genders: Mapping[str, str],
 ) -> None:
-    """A data folder of the utterances in `audio`. One with no speaker is its own, as in Kaldi."""
+    """Those of the utterances in `audio`. One with no speaker is its own, as in Kaldi."""
     talkers = {key: tables.get("utt2spk", {}).get(key, key) for key in audio}
     utterances: dict[str, list[str]] = {}
     for key in sorted(talkers):
@@ -103,8 +137,36 @@ def write_folder(
         "utt2spk": talkers,
         "spk2utt": {talker: " ".join(keys) for talker, keys in utterances.items()},
         "spk2gender": {talker: genders[talker] for talker in utterances if talker in genders},
-        "wav.scp": {key: str(path) for key, path in audio.items()},
+        "wav.scp": dict(audio),
     }
     for name, table in contents.items():
         if table:
             write_table(folder / name, table)
+
+
+@contextmanager
+def writing_folder(
+    folder: Path,
+    keys: Iterable[str],
+    tables: Mapping[str, Mapping[str, str]],
+    genders: Mapping[str, str],
+) -> Iterator[Write]:
+    """A data folder of the utterances that are written, with their entries in `tables`.
+
+    `keys` are those that are known beforehand, so that a file in the way is found at once.
+    """
+    audio, durations = {}, {}
+
+    def place(key: str) -> Path:
+        return folder.absolute() / "wav" / f"{file_name(key)}.wav"
+
+    def write(key: str, wave: bytes) -> None:
+        refuse_to_overwrite([path := place(key)])
+        with atomic(path) as temporary:
+            temporary.write_bytes(wave)
+        _, length, rate = audio_shape(wave)
+        audio[key], durations[key] = str(path), str(round(length / rate, 6))
+
+    refuse_to_overwrite(chain((folder / name for name in (*_LISTINGS, *tables)), map(place, keys)))
+    yield write
+    _write_tables(folder, audio, {**tables, "utt2dur": durations}, genders)

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from frontend.errors import FrontendError, naming
 from frontend.files import atomic, refuse_to_overwrite
 from frontend.interop.audio import audio_files, open_audio, read_at_rate, sample_type, write_audio
-from frontend.interop.job import Job
+from frontend.interop.job import Tally
 from frontend.pipeline import Block, Frontend
 from frontend.spatial.separate import check_separator
 
@@ -94,9 +94,10 @@ def separate_path(
         return _separate_file(source, target / source.stem, frontend, sources, method, noise)
     if not (names := audio_files(source)):
         raise FrontendError(f"{source}: there is no audio file here")
-    job = Job(frontend, {})
+    tally = Tally()
     for name in tqdm(names, disable=None, leave=False):
-        with job.attempt(str(name)):
-            stem = target / name.with_suffix("")
+        own, stem = Tally(), target / name.with_suffix("")
+        with own.attempt(str(name)):
             _separate_file(source / name, stem, frontend, sources, method, noise)
-    return job.finish()
+        tally.add(own)
+    return tally.finish()

@@ -1,21 +1,44 @@
-"""The face-orientation stage as a lazy Lhotse transform."""
+"""The lazy Lhotse transforms. Importing any one registers them all, for loading a manifest."""
 
+from contextvars import ContextVar
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from lhotse.augmentation import AudioTransform
+from lhotse.cut import MixedCut
 
 from frontend.angles import parse_angle
 from frontend.dereverb.orientation import DEFAULT_METHOD, check_method
 from frontend.errors import FrontendError
-from frontend.interop.audio import read_at_rate
+from frontend.interop.audio import at_rate, read_at_rate
 from frontend.model import load_model
 from frontend.pipeline import Frontend
+from frontend.signal import FRAME_SHIFT, SAMPLING_RATE
+from frontend.spatial.geometry import PRESETS, MicrophoneArray
+
+_FULL_SCALE = 1 - 2**-15
+
+_span = ContextVar[tuple[float, float | None]]("span")
+
+
+def _within_full_scale(output: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """If the input fits in FLAC or 16-bit WAV, so does the output. Lhotse clips silently."""
+    before, after = (np.abs(own).max(initial=0) for own in (samples, output))
+    return output * np.float32(_FULL_SCALE / after) if before <= 1 < after else output
+
+
+class _KeepsTiming:
+    def reverse_timestamps(
+        self, offset: float, duration: float | None, sampling_rate: int
+    ) -> tuple[float, float | None]:
+        return offset, duration
 
 
 @dataclass
-class FaceDereverb(AudioTransform):
+class FaceDereverb(_KeepsTiming, AudioTransform):
     """Mono to mono. Whatever span of the recording is loaded counts as one utterance.
 
     `model` is a folder, or None for the one in the package; `theta` is None if it is unknown.
@@ -38,6 +61,7 @@ class FaceDereverb(AudioTransform):
             for path in (self.model, self.response)
         )
         self.theta = None if self.theta is None else parse_angle(self.theta)
+        self.sampling_rate = None if self.sampling_rate is None else int(self.sampling_rate)
         self.model_hash = self.model_hash or load_model(self.model).hash(self.method)
 
     def __call__(self, samples: np.ndarray, sampling_rate: int) -> np.ndarray:
@@ -54,11 +78,54 @@ class FaceDereverb(AudioTransform):
                 f"{self.model or 'the shipped model'}: not the model that this manifest was made "
                 "with; restore it, or call dereverberate() on the original cuts again"
             )
-        return frontend.enhance(
-            samples, rate, self.theta, response=read_at_rate(self.response, rate)
+        response = read_at_rate(self.response, rate)
+        return _within_full_scale(
+            frontend.enhance(samples, rate, self.theta, response=response), samples
         )
+
+
+@dataclass
+class RoomReverb(_KeepsTiming, AudioTransform):
+    """A talker who faces `theta` in the simulated room that `seed` gives. Mono to mono."""
+
+    seed: int
+    sampling_rate: int
+    rt60: float
+    distance: float
+    theta: float
+    snr: float
+
+    def heard_by(self, array: MicrophoneArray | None, samples: np.ndarray) -> np.ndarray:
+        from frontend.simulation.scene import in_random_room  # Enhancing must not import it.
+
+        array, rate = array or PRESETS["mono"], self.sampling_rate
+        scene = array, self.rt60, self.distance, self.theta, self.snr
+        heard = in_random_room(at_rate(samples, rate, SAMPLING_RATE), *scene, self.seed)
+        heard = at_rate(heard, SAMPLING_RATE, rate)[:, : samples.shape[1]].astype(np.float32)
+        return _within_full_scale(heard, samples)
+
+    def __call__(self, samples: np.ndarray, sampling_rate: int) -> np.ndarray:
+        return self.heard_by(None, samples)
+
+
+@dataclass
+class MixOfCuts(AudioTransform):
+    """Puts the audio of a `MixedCut` in place of its recording's, which is only a stand-in.
+
+    Lhotse tells the span to `reverse_timestamps` alone, just before the call in the same thread.
+    """
+
+    cut: dict[str, Any]
 
     def reverse_timestamps(
         self, offset: float, duration: float | None, sampling_rate: int
     ) -> tuple[float, float | None]:
-        return offset, duration
+        _span.set((offset, duration))
+        return 0, FRAME_SHIFT
+
+    def __call__(self, samples: np.ndarray, sampling_rate: int) -> np.ndarray:
+        """The whole mix is made, since Lhotse sets each track's level by the part that it reads."""
+        (offset, duration), mix = _span.get(), MixedCut.from_dict(deepcopy(self.cut))
+        first = round(offset * mix.sampling_rate)
+        end = None if duration is None else first + round(duration * mix.sampling_rate)
+        return mix.load_audio()[:, first:end]

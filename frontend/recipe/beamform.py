@@ -1,10 +1,10 @@
 """Stage 3: locate the talker and beamform to one channel."""
 
 import logging
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from lhotse.cut import Cut
 
 from frontend.arrays import load_array
@@ -47,15 +47,12 @@ def beamform(experiment: Experiment) -> None:
     array = load_array(config.array) if config.array else None
     for part in ("train", "test"):
         work = partial(_beamform, config, array, experiment.folder(3) / part)
-        labels = [
-            c.supervisions[0].custom
-            for c in experiment.make_cuts(3, part, work, experiment.cuts(2, part))
-        ]
-        errors = [
-            abs(turn(own["azimuth"], own["located"]))
-            for own in labels
+        cuts = experiment.make_cuts(3, part, work, experiment.cuts(2, part))
+        near = Counter(
+            bool(abs(turn(own["azimuth"], own["located"])) <= 10)
+            for own in (cut.supervisions[0].custom for cut in cuts)
             if config.simulated and own["located"] is not None
-        ]
-        if errors:
-            within = 100 * np.mean(np.array(errors) <= 10)
+        )
+        if near:
+            within = 100 * near[True] / near.total()
             log.info("  %s: %.1f%% of talkers located within 10 degrees", part, within)

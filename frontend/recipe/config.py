@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from frontend.angles import parse_angle
 from frontend.errors import FrontendError
 from frontend.files import read_text
-from frontend.recipe.rows import ROWS
+from frontend.recipe.rows import HEADLINE, PROPOSED, ROWS
 
 Count = Annotated[int, Field(ge=1)]
 File = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
@@ -22,7 +22,9 @@ Rt60 = Annotated[float, Field(ge=0, le=2)]
 
 
 class Config(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
 
     name: str = "recipe"
     format: Literal["jnas", "librispeech", "commonvoice", "an4", "recordings"] = "jnas"
@@ -63,11 +65,22 @@ class Config(BaseModel):
     response: File | None = None
     blind: bool = False
     search_seconds: Annotated[float, Field(gt=0)] = 300
+    kaldi_model: File | None = None
+    kaldi_mfcc: File | None = None
 
     rows: list[str] = list(ROWS)
     estimator: File | None = None
-    detail_thetas: Thetas | None = None
+    external: Annotated[list[str], Field(min_length=1)] | None = None
+    train_at_all_thetas: bool = False
+
     recognizer: str = "hmm"
+    dnn_layers: Annotated[int, Field(ge=1, le=20)] = 3
+    dnn_width: Annotated[int, Field(ge=8, le=8192)] = 384
+    dnn_states: Annotated[int, Field(ge=1, le=20000)] = 400
+    dnn_epochs: Count = 8
+    dnn_dropout: Annotated[float, Field(ge=0, le=0.9)] = 0.1
+
+    detail_thetas: Thetas | None = None
     arpa: File | None = None
     lm_text: File | None = None
     lm_order: Annotated[int, Field(ge=1, le=5)] = 3
@@ -76,12 +89,20 @@ class Config(BaseModel):
     beam: Annotated[float, Field(gt=0)] = 16
     cache: File | None = None
 
+    compare_with: str = PROPOSED
+
     @model_validator(mode="after")
     def _check(self) -> Config:
         if 0 not in self.thetas:
             raise ValueError("thetas must include 0, the reference")
         if unknown := set(self.rows) - set(ROWS):
             raise ValueError(f"rows has {min(unknown)!r}; the rows are {', '.join(ROWS)}")
+        if self.compare_with not in set(ROWS) - {"dry"}:
+            raise ValueError(f"compare_with must be one of the rows {', '.join(list(ROWS)[1:])}")
+        if self.compare_with != PROPOSED and self.compare_with not in self.rows:
+            raise ValueError("compare_with must be among the rows")
+        if self.detail_thetas and self.compare_with not in HEADLINE:
+            raise ValueError("compare_with must be a row that detail_thetas leaves whole")
         if not self.rows or len(set(self.rows)) < len(self.rows):
             raise ValueError("rows must name at least one row, and each only once")
         if len(set(self.distances)) < len(self.distances):
@@ -95,6 +116,10 @@ class Config(BaseModel):
             raise ValueError("give either arpa or lm_text")
         if self.blind and self.response:
             raise ValueError("give either blind or response")
+        if self.kaldi_mfcc and not self.kaldi_model:
+            raise ValueError("kaldi_mfcc needs kaldi_model")
+        if self.external and not all(own in "".join(self.external) for own in ("{in}", "{out}")):
+            raise ValueError("external must have {in} and {out} among its arguments")
         if self.simulated and self.array is None:
             raise ValueError("simulation needs an array")
         return self
@@ -102,6 +127,10 @@ class Config(BaseModel):
     @property
     def simulated(self) -> bool:
         return self.format != "recordings"
+
+    @property
+    def trains_recognizer(self) -> bool:
+        return self.recognizer in ("hmm", "dnn")
 
 
 def read_config(paths: Iterable[Path], options: dict[str, Any]) -> Config:

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from frontend.errors import FrontendError
+from frontend.options import add_jobs, at_least
 from frontend.recipe.labelled import label_file, train_on_labels
 from frontend.recipe.nao_table import Table
-from frontend.recipe.runner import add_device, add_jobs, run_script
+from frontend.recipe.runner import JOBS, add_device, run_script
 from frontend.recipe.sounds import sound_files
 from frontend.training.activators import Schedule
 
@@ -23,9 +23,19 @@ def _parser() -> argparse.ArgumentParser:
     )
     job("--label", type=Path, metavar="FILE", help="label audio with what --recordings trained")
     add("--exp", type=Path, default=Path("exp/dnn-ssl"), help="where outputs go")
-    add("--steps", type=int, default=400, help="of training (default: %(default)s)")
-    add("--batch", type=int, default=Schedule.batch, help="blocks a step (default: %(default)s)")
-    add("--takes", type=int, default=8, help="of 4 s, at each position (default: %(default)s)")
+    add("--steps", type=at_least(1), default=400, help="of training (default: %(default)s)")
+    add(
+        "--batch",
+        type=at_least(1),
+        default=Schedule.batch,
+        help="blocks a step (default: %(default)s)",
+    )
+    add(
+        "--takes",
+        type=at_least(1),
+        default=8,
+        help="of 4 s, at each position (default: %(default)s)",
+    )
     add(
         "--random-start",
         action="store_true",
@@ -33,13 +43,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--room", choices=["tune", "test"], default="test", help="the reverberant room to score in")
     add_device(parser)
-    add_jobs(parser)
+    add_jobs(add, JOBS)
     return parser
 
 
 def _run(options: argparse.Namespace) -> None:
-    if min(options.steps, options.batch, options.takes) < 1:
-        raise FrontendError("--steps, --batch and --takes must be at least 1")
     network = options.exp / "network.safetensors"
     plan = Schedule(options.steps, options.batch, options.random_start, options.device)
     if options.label:

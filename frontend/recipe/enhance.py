@@ -1,8 +1,8 @@
-"""Stage 6: a dereverberated cut set for each row of the table, and its fbank."""
+"""Stage 6: each row's test speech, and the training speech for its recogniser, with their fbank."""
 
 import logging
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 from lhotse import CutSet
 from lhotse.cut import Cut
@@ -12,28 +12,39 @@ from frontend.arrays import load_array
 from frontend.errors import FrontendError
 from frontend.files import file_name
 from frontend.interop.cuts import cut_theta, dereverberate, write_enhanced
+from frontend.interop.features import with_features
 from frontend.interop.job import Job
 from frontend.pipeline import Frontend
 from frontend.recipe.config import Config
-from frontend.recipe.experiment import Experiment, random_source
-from frontend.recipe.rows import PROPOSED, ROWS, Row
-from frontend.recipe.speech import dry_sources, extract_features, frontal, with_features
+from frontend.recipe.experiment import Cuts, Experiment
+from frontend.recipe.external import through_command
+from frontend.recipe.rows import ROWS, Row
+from frontend.recipe.speech import dry_sources, extract_features, frontal
+from frontend.seeds import random_source
 
 log = logging.getLogger(__name__)
 
 
 def table_rows(config: Config) -> dict[str, Row]:
-    """Recordings come with neither their dry speech nor their true response."""
-    rows = {name: row for name, row in ROWS.items() if name in config.rows}
-    if not config.simulated:
-        rows = {
-            name: row
-            for name, row in rows.items()
-            if row.audio != "dry" and row.method != "true-response"
-        }
+    """Recordings lack their dry speech and true response. A pretrained model is used as it is."""
+
+    def possible(row: Row) -> bool:
+        if not config.simulated and (row.model == "dry" or row.method == "true-response"):
+            return False
+        if row.model == "dry" and row.audio != "dry":
+            return config.trains_recognizer
+        return row.method != "external" or config.external is not None
+
+    rows = {name: row for name, row in ROWS.items() if name in config.rows and possible(row)}
     if not rows:
-        raise FrontendError("none of the rows can be made from recordings")
+        raise FrontendError("none of the rows can be made from this corpus with this recogniser")
     return rows
+
+
+def models(config: Config) -> list[str]:
+    """The rows on whose speech a recogniser is trained."""
+    needed = dict.fromkeys(row.model for row in table_rows(config).values())
+    return list(needed) if config.trains_recognizer else []
 
 
 def _first_microphone(cut: Cut, config: Config) -> Cut:
@@ -45,65 +56,91 @@ def _first_microphone(cut: Cut, config: Config) -> Cut:
     return cut.with_channels(channel).with_id(cut.id)
 
 
-def _told(cuts: list[Cut], row: Row, seed: int) -> list[Cut]:
+def _told(cuts: Cuts, row: Row, seed: int) -> Cuts:
     """The cuts, labelled with the theta that the row is allowed to know."""
-    true = [cut.supervisions[0].theta for cut in cuts]
-    thetas = {
-        "true": true,
-        "zero": [0.0] * len(cuts),
-        "unknown": [None] * len(cuts),
-        "shuffled": random_source(seed, "shuffle").permutation(true).tolist(),
-    }[row.theta]
-    return [
-        fastcopy(
-            cut,
-            supervisions=[
-                fastcopy(s, custom=s.custom | {"theta": theta}) for s in cut.supervisions
-            ],
-        )
-        for cut, theta in zip(cuts, thetas, strict=True)
-    ]
+    if row.theta == "true":
+        return cuts
+    true = {cut.id: cut.supervisions[0].theta for cut in cuts}
+    shuffled = random_source(seed, "shuffle").permutation(list(true.values())).tolist()
+    thetas: dict[str, dict[str, float | None]] = {
+        "zero": dict.fromkeys(true, 0.0),
+        "unknown": dict.fromkeys(true),
+        "shuffled": dict(zip(true, shuffled, strict=True)),
+    }
+
+    def labelled(cut: Cut) -> Cut:
+        (own,) = cut.supervisions
+        label = {"theta": thetas[row.theta][cut.id]}
+        return fastcopy(cut, supervisions=[fastcopy(own, custom=own.custom | label)])
+
+    return cuts.map(labelled)
 
 
-def _through_chain(experiment: Experiment, folder: Path, cut: Cut) -> list[Cut]:
-    """The default chain has its own beam, so it starts from the microphones."""
-    config = experiment.config
-    frontend = Frontend(config.array if cut.num_channels > 1 else None, config.estimator)
-    path = folder / f"{file_name(cut.id)}.wav"
-    clean = write_enhanced(cut, path, Job(frontend, {}), cut_theta(cut))
-    return with_features(folder / "fbank", clean)
+def _treat(experiment: Experiment, name: str, row: Row, cuts: Sequence[Cut]) -> list[Cut]:
+    """Methods with a beam of their own start from the microphones, and their audio is written."""
+    config, folder = experiment.config, experiment.folder(6) / name
+    if row.method == "external":
+        cuts = through_command(config.external or [], cuts, folder)
+    elif row.audio == "array":
+        jobs = {
+            several: Job(
+                Frontend(config.array if several else None, config.estimator, row.method), {}
+            )
+            for several in {cut.num_channels > 1 for cut in cuts}
+        }
+        cuts = [
+            write_enhanced(
+                cut, folder / f"{file_name(cut.id)}.wav", jobs[cut.num_channels > 1], cut_theta(cut)
+            )
+            for cut in cuts
+        ]
+    elif row.audio == "microphone":
+        cuts = [_first_microphone(cut, config) for cut in cuts]
+    elif row.method != "none":
+        cuts = dereverberate(CutSet(cuts), experiment.folder(5), method=row.method, quiet=True)
+    return [with_features(experiment.folder(6) / "fbank" / name, cut) for cut in cuts]
 
 
-def _chain_row(experiment: Experiment, name: str, cuts: list[Cut]) -> None:
-    work = partial(_through_chain, experiment, experiment.folder(6) / name)
-    experiment.make_cuts(6, name, work, cuts)
+def _make(experiment: Experiment, name: str, row: Row, cuts: Cuts) -> None:
+    experiment.make_batches(6, name, partial(_treat, experiment, name, row), cuts)
+
+
+def _source(experiment: Experiment, row: Row, part: str) -> Cuts:
+    return experiment.cuts(3 if row.audio == "beam" else 2, part)
+
+
+def _for_training(config: Config, cuts: Cuts) -> Cuts:
+    return cuts if config.train_at_all_thetas else frontal(cuts)
+
+
+def training_speech(experiment: Experiment, model: str) -> Cuts:
+    """Stage 4 has that of the dry speech and of the beam already."""
+    if model == "dry":
+        return experiment.cuts(4, "dry")
+    if model == "none":
+        return _for_training(experiment.config, experiment.cuts(4, "train"))
+    return experiment.cuts(6, f"train-{model}")
+
+
+def tested_speech(experiment: Experiment, name: str) -> Cuts:
+    """Rows that differ only in their recogniser share the beam's features."""
+    row = ROWS[name]
+    return experiment.cuts(6, "none" if (row.method, row.audio) == ("none", "beam") else name)
 
 
 def enhance(experiment: Experiment) -> None:
-    """Frontal training speech goes through the transform too, for stage 7's matched HMM."""
-    config, model, beams = experiment.config, experiment.folder(5), experiment.cuts(3, "test")
+    config = experiment.config
     for name, row in table_rows(config).items():
         log.info("  %s", row.title)
-        if row.audio == "array":
-            _chain_row(experiment, name, experiment.cuts(2, "test"))
-            if config.recognizer == "hmm":
-                _chain_row(experiment, row.training, frontal(experiment.cuts(2, "train")))
-            continue
         if row.audio == "dry":
-            cuts = dry_sources(experiment, config.evaluate, beams)
-        elif row.audio == "microphone":
-            cuts = [_first_microphone(cut, config) for cut in experiment.cuts(2, "test")]
-        elif row.method == "none":
-            cuts = beams
+            dry = dry_sources(experiment, config.evaluate, experiment.cuts(2, "test"))
+            extract_features(experiment, 6, name, dry)
+        elif (row.method, row.audio) == ("none", "beam"):
+            extract_features(experiment, 6, "none", experiment.cuts(3, "test"))
         else:
-            cuts = list(
-                dereverberate(CutSet(_told(beams, row, config.seed)), model, method=row.method)
-            )
-        extract_features(experiment, 6, name, cuts)
-    train = CutSet(frontal(experiment.cuts(3, "train")))
-    extract_features(
-        experiment,
-        6,
-        ROWS[PROPOSED].training,
-        list(dereverberate(train, model, method=ROWS[PROPOSED].method)),
-    )
+            _make(experiment, name, row, _told(_source(experiment, row, "test"), row, config.seed))
+    for model in models(config):
+        if model not in ("dry", "none"):
+            log.info("  training speech for %s", " ".join(ROWS[model].title.split()))
+            cuts = _for_training(config, _source(experiment, ROWS[model], "train"))
+            _make(experiment, f"train-{model}", ROWS[model], cuts)

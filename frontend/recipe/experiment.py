@@ -2,23 +2,30 @@
 
 import hashlib
 import json
+import os
 import shutil
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from lhotse import CutSet
+import joblib
 from lhotse.cut import Cut
+from lhotse.serialization import deserialize_item, load_jsonl, save_to_jsonl
 
 from frontend.errors import FrontendError
 from frontend.files import atomic, write_text
 from frontend.interop.transform import FaceDereverb  # noqa: F401  Lhotse loads it only if imported.
-from frontend.parallel import batches, parallel_map
+from frontend.parallel import Cluster, Workers, batches, parallel_map
 from frontend.recipe.config import Config
+from frontend.recipe.stream import Stream
+
+Cuts = Stream[Cut]
+
+_MAY_NAME_FILES = ("array", "recognizer", "external")
 
 
 @dataclass(frozen=True)
@@ -45,12 +52,15 @@ STAGES = {
     ),
     3: Stage("beams", "locate and beamform", "localizer"),
     4: Stage("hmm", "train the HMM and align", "hmm_"),
-    5: Stage("model", "fit the model", "response blind search_seconds"),
-    6: Stage("enhanced", "dereverberate and extract features", "rows estimator"),
-    7: Stage(
-        "decoded", "decode", "detail_thetas recognizer arpa lm_ vocabulary acoustic_scale beam"
+    5: Stage("model", "fit the model", "response blind search_seconds kaldi_"),
+    6: Stage(
+        "enhanced",
+        "dereverberate and extract features",
+        "rows estimator external train_at_all_thetas trains_recognizer",
     ),
-    8: Stage("results", "score"),
+    7: Stage("recognizers", "train the recognisers", "recognizer dnn_"),
+    8: Stage("decoded", "decode", "detail_thetas arpa lm_ vocabulary acoustic_scale beam"),
+    9: Stage("results", "score", "compare_with"),
 }
 
 
@@ -66,32 +76,43 @@ def _contents(path: Path) -> str:
     return hashlib.sha256(json.dumps(files).encode()).hexdigest()
 
 
-def random_source(*keys: object) -> np.random.Generator:
-    """Draws that depend on `keys` alone, and not on the order of work or the number of jobs."""
-    return np.random.default_rng(list(hashlib.sha256(repr(keys).encode()).digest()))
-
-
-def save_cuts(path: Path, cuts: Sequence[Cut]) -> None:
+def save_cuts(path: Path, cuts: Iterable[Cut]) -> None:
     with atomic(path) as temporary:
-        CutSet(list(cuts)).to_file(temporary)
+        save_to_jsonl((cut.to_dict() for cut in cuts), temporary)
 
 
-def load_cuts(path: Path) -> list[Cut]:
-    return list(CutSet.from_jsonl_lazy(path))
+def load_cuts(path: Path) -> Cuts:
+    return Stream(lambda: map(deserialize_item, load_jsonl(path)))
 
 
-def _write_shard[Item](work: Callable[[Item], list[Cut]], job: tuple[Path, Sequence[Item]]) -> Path:
+def _write_shard[Item](
+    work: Callable[[list[Item]], Iterable[Cut]], job: tuple[Path, list[Item]]
+) -> Path:
     path, items = job
     if not path.exists():
-        save_cuts(path, [cut for item in items for cut in work(item)])
+        save_cuts(path, work(items))
     return path
+
+
+def _each[Item](work: Callable[[Item], list[Cut]], items: list[Item]) -> list[Cut]:
+    return [cut for item in items for cut in work(item)]
 
 
 @dataclass(frozen=True)
 class Experiment:
+    """`device` is where networks are trained."""
+
     root: Path
     config: Config
-    jobs: int
+    workers: Workers
+    device: str = "cpu"
+
+    @property
+    def local_jobs(self) -> int:
+        """For work that stays on this machine, because it would outlast a queued job."""
+        if isinstance(self.workers, Cluster):
+            return min(self.workers.jobs, joblib.cpu_count())
+        return self.workers
 
     def folder(self, stage: int) -> Path:
         return self.root / STAGES[stage].folder
@@ -99,40 +120,51 @@ class Experiment:
     def manifest(self, stage: int, name: str) -> Path:
         return self.folder(stage) / f"{name}.jsonl.gz"
 
-    def cuts(self, stage: int, name: str) -> list[Cut]:
+    def cuts(self, stage: int, name: str) -> Cuts:
         return load_cuts(self.manifest(stage, name))
+
+    def make_batches[Item](
+        self,
+        stage: int,
+        name: str,
+        work: Callable[[list[Item]], Iterable[Cut]],
+        items: Stream[Item] | list[Item],
+        size: int = 24,
+    ) -> Cuts:
+        """Save the cuts that `work` makes of each batch. An interrupted call resumes by batches."""
+        if not self.manifest(stage, name).exists():
+            shards = self.folder(stage) / f"{name}.shards"
+            jobs = ((shards / f"{k}.jsonl.gz", own) for k, own in enumerate(batches(items, size)))
+            total = -(-sum(1 for _ in items) // size) if sys.stderr.isatty() else None
+            paths = parallel_map(partial(_write_shard, work), jobs, self.workers, name, total)
+            with atomic(self.manifest(stage, name)) as temporary, temporary.open("wb") as whole:
+                for path in paths:
+                    whole.write(path.read_bytes())  # Joined gzip files are a gzip file.
+            shutil.rmtree(shards, ignore_errors=True)
+        return self.cuts(stage, name)
 
     def make_cuts[Item](
         self,
         stage: int,
         name: str,
         work: Callable[[Item], list[Cut]],
-        items: Sequence[Item],
-        batch: int = 32,
-    ) -> list[Cut]:
-        """Save the cuts that `work` makes of `items`. An interrupted call resumes by batches."""
-        if not self.manifest(stage, name).exists():
-            shards = self.folder(stage) / f"{name}.shards"
-            jobs = [
-                (shards / f"{k}.jsonl.gz", part) for k, part in enumerate(batches(items, batch))
-            ]
-            paths = parallel_map(partial(_write_shard, work), jobs, self.jobs, name)
-            save_cuts(
-                self.manifest(stage, name), [cut for path in paths for cut in load_cuts(path)]
-            )
-            shutil.rmtree(shards, ignore_errors=True)
-        return self.cuts(stage, name)
+        items: Stream[Item] | list[Item],
+        size: int = 24,
+    ) -> Cuts:
+        """The same, for `work` on one item at a time."""
+        return self.make_batches(stage, name, partial(_each, work), items, size)
 
     def _inputs(self, stage: int) -> dict[str, Any]:
         prefixes = tuple(name for n in range(1, stage + 1) for name in STAGES[n].settings.split())
-        inputs = {"version": version("asr-frontend"), "experiment folder": str(self.root)}
-        for name, value in self.config:
+        inputs: dict[str, Any] = {"version": version("asr-frontend")}
+        inputs["experiment folder"] = str(self.root)
+        for name, value in [*self.config, ("trains_recognizer", self.config.trains_recognizer)]:
             if name.startswith(prefixes):
                 inputs[name] = value
-                if isinstance(value, Path) or (
-                    name in ("array", "recognizer") and value and Path(value).exists()
-                ):
-                    inputs[name] = f"{value} {_contents(Path(value))}"
+                words: list[Any] = value if isinstance(value, list) else [value]
+                if value and (isinstance(value, Path) or name in _MAY_NAME_FILES):
+                    paths = (Path(own) for own in words if os.path.exists(own))
+                    inputs[name] = " ".join([*map(str, words), *map(_contents, paths)])
         return json.loads(json.dumps(inputs))
 
     def _stamp(self, stage: int) -> Path:
@@ -155,6 +187,10 @@ class Experiment:
                     f"{self.root}: stage {earlier} is unfinished or had other settings; "
                     f"run again with --stage {earlier}"
                 )
+        if self._recorded(1).get("inputs", {}).get("version") in ("0.1.0", "0.2.0"):
+            for old in (8, 7):  # Decoding and scoring had these numbers.
+                if self._stamp(old).exists():
+                    self._stamp(old).replace(self._stamp(old + 1))
         folder, inputs = self.folder(stage), self._inputs(stage)
         if self._recorded(stage).get("inputs") != inputs:
             if folder.exists() and not self._stamp(stage).exists():

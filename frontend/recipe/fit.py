@@ -1,17 +1,21 @@
 """Stage 5: fit the RTF filters, suppression weights and gain tables, and save the model."""
 
+import bisect
 import logging
-from collections.abc import Sequence
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
-import kaldiio
 import numpy as np
+from lhotse import SupervisionSegment
 from lhotse.cut import Cut
 
-from frontend.asr.hmm import Hmm
+from frontend.asr.features import Mfcc
+from frontend.asr.hmm import Hmm, Mixtures
 from frontend.asr.lexicon import Lexicon, read_lexicon
 from frontend.asr.recognizer import Aligner
 from frontend.asr.train import Utterance, train_hmm
@@ -19,12 +23,17 @@ from frontend.dereverb.decay import RoomDecay
 from frontend.dereverb.envelope import late_share
 from frontend.dereverb.orientation import OrientationModel
 from frontend.dereverb.rtf_filter import corrected_envelope
+from frontend.errors import FrontendError
 from frontend.model import save_model
-from frontend.parallel import parallel_map
+from frontend.parallel import Workers, parallel_map
 from frontend.recipe.align import ADAPTATION_ITERATIONS
-from frontend.recipe.experiment import Experiment, random_source
+from frontend.recipe.alignments import Alignments
+from frontend.recipe.experiment import Cuts, Experiment
+from frontend.recipe.kaldi_model import KaldiModel
 from frontend.recipe.room import room_decay, true_envelope
 from frontend.recipe.speech import frontal
+from frontend.recipe.stream import Stream
+from frontend.seeds import random_source
 from frontend.signal import SAMPLING_RATE
 from frontend.signal.bands import BANDS
 from frontend.signal.stft import Stft
@@ -65,6 +74,7 @@ class _Fitter:
                     states,
                     envelope,
                     (labels.utterance, labels.distance),
+                    labels.speaker,
                 )
             )
         return examples
@@ -78,6 +88,10 @@ class _Fitter:
         return fit_filter(
             self.sample(group), self.reverberant, Aligner(self.reverberant, self.lexicon)
         )
+
+    def strengths_against(self, mixtures: Mixtures, mfcc: Mfcc, group: Aligned) -> np.ndarray:
+        """Another toolkit's model, whose alignments are kept as they are."""
+        return fit_filter(self.sample(group), mixtures, None, mfcc)
 
     def weights(self, job: tuple[Aligned, np.ndarray | None]) -> np.ndarray:
         """With the response that the strengths correct, or without them the true one."""
@@ -97,7 +111,7 @@ class _Fitter:
         facing, turned = self.examples(reference), self.examples(group)
         return fit_equalizer(facing, turned), fit_gain_table(facing, turned)
 
-    def with_suppressed_hmm(self, reference: Aligned, jobs: int) -> _Fitter:
+    def with_suppressed_hmm(self, reference: Aligned, jobs: Workers) -> _Fitter:
         """Without dry speech, the cleanest to be had is frontal speech after plain subtraction."""
         utterances = [
             Utterance("", e.words, len(e.states), suppressed_fbank(e, np.ones(BANDS)).clone)
@@ -111,20 +125,41 @@ class _Fitter:
         )
 
 
-def _groups(cuts: list[Cut], alignments: Path, limit: int) -> dict[float, Aligned]:
-    """Up to `limit` aligned cuts for each angle. Takes recorded at the most angles come first."""
-    states = dict(kaldiio.load_ark(alignments.open("rb")))
-    cuts = [cut for cut in cuts if cut.id in states]
+def _labels(cuts: Cuts) -> Stream[SupervisionSegment]:
+    return cuts.map(lambda cut: cut.supervisions[0])
+
+
+def _groups(cuts: Cuts, states: Callable[[Cut], np.ndarray], limit: int) -> dict[float, Aligned]:
+    """Up to `limit` cuts for each angle. Takes recorded at the most angles come first."""
     frontal(cuts)
-    angles: dict[str, set[float]] = {}
+    takes = Counter(take for take, _ in {(own.utterance, own.angle) for own in _labels(cuts)})
+
+    def rank(cut: Cut) -> tuple[int, float]:
+        take = cut.supervisions[0].utterance
+        return -takes[take], random_source(take).random()
+
+    best: dict[float, list[tuple[tuple[int, float], Cut]]] = {}
     for cut in cuts:
-        angles.setdefault(cut.supervisions[0].utterance, set()).add(cut.supervisions[0].angle)
-    rank = {take: (-len(own), random_source(take).random()) for take, own in angles.items()}
-    cuts.sort(key=lambda cut: rank[cut.supervisions[0].utterance])
-    return {
-        angle: [(cut, states[cut.id]) for cut in cuts if cut.supervisions[0].angle == angle][:limit]
-        for angle in sorted(set().union(*angles.values()))
-    }
+        group = best.setdefault(cut.supervisions[0].angle, [])
+        bisect.insort(group, (rank(cut), cut), key=lambda pair: pair[0])
+        del group[limit:]
+    return {angle: [(cut, states(cut)) for _, cut in best[angle]] for angle in sorted(best)}
+
+
+def _kaldi_groups(
+    experiment: Experiment, cuts: Cuts
+) -> tuple[dict[float, Aligned], Mixtures, Mfcc]:
+    config, angles = experiment.config, {own.angle for own in _labels(cuts)}
+    assert config.kaldi_model
+    with tempfile.TemporaryDirectory(dir=experiment.folder(5)) as scratch:
+        model = KaldiModel.read(config.kaldi_model, config.kaldi_mfcc, Path(scratch, "pdfs.ark"))
+        cuts = cuts.filter(model.key)
+        if missing := angles - {own.angle for own in _labels(cuts)}:
+            raise FrontendError(
+                f"{config.kaldi_model}: no utterance at theta {min(missing):g} has an alignment "
+                f"there; its ids are like {next(iter(model.alignments), '')!r}"
+            )
+        return _groups(cuts, model.states, config.fit_utterances), model.mixtures, model.mfcc
 
 
 def _mixture(groups: list[Aligned]) -> Aligned:
@@ -152,9 +187,10 @@ def _report(model: OrientationModel, groups: dict[float, Aligned], simulated: bo
 
 
 def fit(experiment: Experiment) -> None:
-    config, jobs, source = experiment.config, experiment.jobs, experiment.folder(4)
-    cuts = experiment.cuts(3, "train")
-    by_angle = _groups(cuts, source / "states.ark", config.fit_utterances)
+    config, jobs, source = experiment.config, experiment.workers, experiment.folder(4)
+    states = Alignments(source / "states.ark")
+    cuts = experiment.cuts(3, "train").filter(lambda cut: cut.id in states)
+    by_angle = _groups(cuts, lambda cut: states[cut.id], config.fit_utterances)
     groups, zero = list(by_angle.values()), list(by_angle).index(0)
     reverberant = Hmm.load(source / "reverberant.safetensors")
     clean = Hmm.load(source / "dry.safetensors") if config.simulated else reverberant
@@ -165,13 +201,19 @@ def fit(experiment: Experiment) -> None:
     if not config.simulated:
         fitter = fitter.with_suppressed_hmm(groups[zero], jobs)
 
-    strengths = np.array(list(parallel_map(fitter.strengths, groups, jobs, "RTF filters")))
+    aligned, fit_strengths = groups, fitter.strengths
+    if config.kaldi_model:
+        theirs, mixtures, mfcc = _kaldi_groups(experiment, cuts)
+        aligned = list(theirs.values())
+        fit_strengths = partial(fitter.strengths_against, mixtures, mfcc)
+        log.info("  filters and gains are fitted against Kaldi's %d pdfs", len(mixtures.weights))
+    strengths = np.array(list(parallel_map(fit_strengths, aligned, jobs, "RTF filters")))
     # What frontal speech gains from a filter is due to the HMM's imperfection, not to orientation.
     strengths -= strengths[zero].copy()
     searches = [(_mixture(groups), strengths[zero]), *zip(groups, strengths, strict=True)]
     searches += [(group, None) for group in groups if config.simulated]
     pooled, *weights = parallel_map(fitter.weights, searches, jobs, "suppression weights")
-    gains = parallel_map(partial(fitter.gains, groups[zero]), groups, jobs, "gain tables")
+    gains = parallel_map(partial(fitter.gains, aligned[zero]), aligned, jobs, "gain tables")
     equalizers, tables = map(np.array, zip(*gains, strict=True))
     model = OrientationModel(
         room=fitter.room,

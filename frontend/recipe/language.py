@@ -1,7 +1,9 @@
-"""The lexicon and language model that the recipe's own HMM decodes with."""
+"""The lexicon and language model that the recipe's own recognisers decode with."""
 
 import logging
 from collections import Counter
+
+from lhotse.cut import Cut
 
 from frontend.asr.lexicon import Lexicon, make_lexicon, read_lexicon
 from frontend.asr.ngram import estimate_arpa, read_arpa
@@ -10,31 +12,37 @@ from frontend.files import read_lines
 from frontend.recipe.experiment import Experiment
 from frontend.recipe.prepare import words_of
 from frontend.recipe.speech import given_lexicon
+from frontend.recipe.stream import Stream
 
 log = logging.getLogger(__name__)
 
 
-def _sentences(experiment: Experiment) -> list[list[str]]:
+def _text(cut: Cut) -> str:
+    return cut.supervisions[0].text
+
+
+def _sentences(experiment: Experiment) -> Stream[list[str]]:
     """The user's text or else the training transcripts, less any sentence that will be tested."""
-    config = experiment.config
-    if config.lm_text:
-        texts = [words_of(line, config) for _, line in read_lines(config.lm_text, config.encoding)]
-    else:
-        texts = [cut.supervisions[0].text for cut in experiment.cuts(1, "train")]
-    tested = {
-        cut.supervisions[0].text.replace(" ", "") for cut in experiment.cuts(1, config.evaluate)
-    }
-    kept = [text.split() for text in texts if text and text.replace(" ", "") not in tested]
+    config, texts = experiment.config, experiment.cuts(1, "train").map(_text)
+    if path := config.lm_text:
+        lines = [words_of(line, config) for _, line in read_lines(path, config.encoding)]
+        texts = Stream(lambda: lines)
+    tested = {_text(cut).replace(" ", "") for cut in experiment.cuts(1, config.evaluate)}
+
+    def unseen(text: str) -> bool:
+        return bool(text) and text.replace(" ", "") not in tested
+
+    counts = Counter(map(unseen, texts))
     log.info(
         "  the language model has %d sentences; %d more are test text or blank",
-        len(kept),
-        len(texts) - len(kept),
+        counts[True],
+        counts[False],
     )
-    if not kept:
+    if not counts[True]:
         raise FrontendError(
             "the language model has no sentence that is not tested too: give lm_text or arpa"
         )
-    return kept
+    return texts.filter(unseen).map(str.split)
 
 
 def language_model(experiment: Experiment) -> tuple[Lexicon, str]:

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from frontend.files import atomic, write_text
 from frontend.parallel import parallel_map
-from frontend.recipe.experiment import random_source
+from frontend.seeds import random_source
 from frontend.signal import SAMPLING_RATE
 from frontend.simulation.excerpts import Sound
 from frontend.simulation.positions import NO_SOURCE, RINGS, response, take, with_noise

@@ -1,15 +1,16 @@
 """Stage 1: the corpus as cut sets at 16 kHz, with normalised text."""
 
 import logging
+from functools import partial
 
 from lhotse.cut import Cut
 
 from frontend.asr.text import morphemes, normalize
 from frontend.corpora import jnas, public, recordings, synthetic
-from frontend.corpora.common import Parts, speakers
+from frontend.corpora.common import Listed, Parts, speakers
 from frontend.errors import FrontendError
 from frontend.recipe.config import Config
-from frontend.recipe.experiment import Experiment, save_cuts
+from frontend.recipe.experiment import Experiment
 from frontend.signal import SAMPLING_RATE
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ def _read(experiment: Experiment) -> Parts:
         log.info("  no --corpus, so Open JTalk synthesises a small one in JNAS layout")
         root = experiment.folder(1) / "synthetic-jnas"
         synthetic.synthesize_jnas(
-            root, config.synthetic_speakers, config.synthetic_sentences, experiment.jobs
+            root, config.synthetic_speakers, config.synthetic_sentences, experiment.workers
         )
         return jnas.prepare_jnas(root, synthetic.TEST_SET, "HS", "utf-8")
     match config.format:
@@ -54,9 +55,10 @@ def words_of(text: str, config: Config) -> str:
     return morphemes(text) if unsegmented else normalize(text)
 
 
-def _standard(cut: Cut, config: Config) -> Cut:
-    cut.supervisions[0].text = words_of(cut.supervisions[0].text, config)
-    return cut if cut.sampling_rate == SAMPLING_RATE else cut.resample(SAMPLING_RATE)
+def _standard(config: Config, listed: Listed) -> list[Cut]:
+    cut = listed.cut()
+    cut.supervisions[0].text = words_of(listed.text, config)
+    return [cut if cut.sampling_rate == SAMPLING_RATE else cut.resample(SAMPLING_RATE)]
 
 
 def prepare(experiment: Experiment) -> None:
@@ -64,16 +66,13 @@ def prepare(experiment: Experiment) -> None:
     for part in ("train", config.evaluate):
         if not parts.get(part):
             raise FrontendError(f"{config.corpus}: there are no utterances for the {part} part")
-    for part, cuts in parts.items():
-        cuts = sorted((_standard(cut, config) for cut in cuts), key=lambda cut: cut.id)
-        save_cuts(experiment.manifest(1, part), cuts)
-        minutes = sum(cut.duration for cut in cuts) / 60
+    for part, listed in parts.items():
+        if config.simulated:  # Segments stay together, so that their recording is read once.
+            listed.sort(key=lambda own: own.id)
+        cuts = experiment.make_cuts(1, part, partial(_standard, config), listed, 100)
+        minutes, talkers = sum(cut.duration for cut in cuts) / 60, speakers(listed)
         log.info(
-            "  %s: %d utterances, %d speakers, %.1f min",
-            part,
-            len(cuts),
-            len(speakers(cuts)),
-            minutes,
+            "  %s: %d utterances, %d speakers, %.1f min", part, len(listed), len(talkers), minutes
         )
-        if part != "train" and (shared := speakers(cuts) & speakers(parts["train"])):
+        if part != "train" and (shared := talkers & speakers(parts["train"])):
             log.warning("  %d speakers of %s are in training too", len(shared), part)

@@ -34,11 +34,12 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Results:
-    """`unit` is the one that is compared and plotted."""
+    """`unit` is the one that is compared and plotted. Rows are compared with `proposed`."""
 
     cells: dict[Key, Cell]
     comparisons: dict[Key, Comparison]
     unit: Unit
+    proposed: str = PROPOSED
 
     def values(self, axis: int) -> list[str]:
         return list(dict.fromkeys(key[axis] for key in self.cells))
@@ -70,7 +71,7 @@ def _rates(results: Results, unit: Unit, distance: str) -> str:
 
 def _comparisons(results: Results) -> str:
     thetas = [theta for theta in results.thetas if abs(float(theta)) >= 90] or results.thetas[-1:]
-    title = f"{MEASURES[results.unit]} points that {ROWS[PROPOSED].title.split()[0]} saves"
+    title = f"{MEASURES[results.unit]} points that {ROWS[results.proposed].short_title} saves"
     lines = [[title, *(f"theta {theta}" for theta in thetas), ALL, "% of errors removed"]]
     for name in dict.fromkeys(key[0] for key in results.comparisons):
         own = [results.comparisons.get((name, ALL, theta)) for theta in (*thetas, ALL)]
@@ -119,7 +120,7 @@ def plot_results(path: Path, results: Results) -> None:
             rates = [results.cells[name, distance, theta].rates[results.unit] for theta in thetas]
             angles, line = list(map(float, thetas)), ".-" if ROWS[name].theta == "true" else ".--"
             panel.plot(angles, [rate.value for rate in rates], line, color=f"C{k}", label=label)
-            if name == PROPOSED:
+            if name == results.proposed:
                 panel.fill_between(
                     angles,
                     [r.low for r in rates],

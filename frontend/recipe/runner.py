@@ -11,37 +11,29 @@ import joblib
 import torch
 
 from frontend.errors import FrontendError, run_command
+from frontend.options import add_jobs, add_workers, at_least, workers_of
 from frontend.recipe.config import read_config
 from frontend.recipe.experiment import STAGES, Experiment
+from frontend.signal.compute import DEVICES, check_device
 
 log = logging.getLogger(__name__)
 
 Step = Callable[[Experiment], None]
 
-
-def _at_least(least: int) -> Callable[[str], int]:
-    def integer(text: str) -> int:
-        if int(text) < least:
-            raise argparse.ArgumentTypeError(f"must be at least {least}")
-        return int(text)
-
-    return integer
+JOBS = min(joblib.cpu_count(), 8)
 
 
-def add_device(parser: argparse.ArgumentParser) -> None:
+def add_device(parser: argparse.ArgumentParser, default: str = "cpu") -> None:
     def present(name: str) -> str:
-        if name == "cuda" and not torch.cuda.is_available():
-            raise argparse.ArgumentTypeError("torch finds no GPU")
+        try:
+            check_device(name)
+        except FrontendError as error:
+            raise argparse.ArgumentTypeError(error) from error
         return name
 
     parser.add_argument(
-        "--device", type=present, choices=["cpu", "cuda"], default="cpu", help="to train on"
+        "--device", type=present, choices=DEVICES, default=default, help="to train networks on"
     )
-
-
-def add_jobs(parser: argparse.ArgumentParser) -> None:
-    jobs = min(joblib.cpu_count(), 8)
-    parser.add_argument("--nj", type=_at_least(1), default=jobs, metavar="N", help="parallel jobs")
 
 
 def add_training_options(
@@ -53,12 +45,12 @@ def add_training_options(
     add("--noise", type=Path, nargs="+", default=[], help="recordings without speech, likewise")
     add("--exp", type=Path, default=Path("exp", network), help="where the folder `model` goes")
     add("--model", type=Path, help=f"the model to add the {network} to (default: the shipped one)")
-    add("--rooms", type=_at_least(1), default=rooms, help="to simulate (default: %(default)s)")
-    add("--steps", type=_at_least(1), default=steps, help="of training (default: %(default)s)")
-    add("--batch", type=_at_least(1), default=batch, help="excerpts a step (default: %(default)s)")
-    add("--seed", type=_at_least(0), default=0)
+    add("--rooms", type=at_least(1), default=rooms, help="to simulate (default: %(default)s)")
+    add("--steps", type=at_least(1), default=steps, help="of training (default: %(default)s)")
+    add("--batch", type=at_least(1), default=batch, help="excerpts a step (default: %(default)s)")
+    add("--seed", type=at_least(0), default=0)
     add_device(parser)
-    add_jobs(parser)
+    add_jobs(add, JOBS)
 
 
 def run_script(parser: argparse.ArgumentParser, run: Callable[[argparse.Namespace], None]) -> None:
@@ -82,7 +74,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--exp", type=Path, metavar="DIR", help="where outputs go (default: exp/RECIPE)")
     add("--stage", type=int, default=1, choices=STAGES, metavar="N", help="the first stage to run")
     add("--stop-stage", type=int, default=max(STAGES), choices=STAGES, metavar="N", help="the last")
-    add_jobs(parser)
+    add_workers(add, JOBS)
+    add_device(parser, "cuda" if torch.cuda.is_available() else "cpu")
     add(
         "--config",
         type=Path,
@@ -103,16 +96,17 @@ def _experiment(arguments: argparse.Namespace) -> Experiment:
     if arguments.stage > arguments.stop_stage:
         raise FrontendError("--stage must be at most --stop-stage")
     options = {name: getattr(arguments, name) for name in ("corpus", "encoding")}
-    config = read_config(
-        [arguments.defaults, *arguments.config], {k: v for k, v in options.items() if v is not None}
-    )
+    options = {name: value for name, value in options.items() if value is not None}
+    config = read_config([arguments.defaults, *arguments.config], options)
+    if config.corpus is None and (small := arguments.defaults.with_name("synthetic.yaml")).exists():
+        config = read_config([arguments.defaults, small, *arguments.config], options)
     for name, value in config:
         if isinstance(value, Path) and name != "cache" and not value.exists():
             raise FrontendError(f"{value}: the {name} is not there")
     root = (arguments.exp or Path("exp", config.name)).resolve()
     if config.corpus and root.is_relative_to(config.corpus.resolve()):
         raise FrontendError(f"{root}: --exp must lie outside the corpus")
-    return Experiment(root, config, arguments.nj)
+    return Experiment(root, config, workers_of(arguments), arguments.device)
 
 
 def _log_to(path: Path) -> None:

@@ -1,15 +1,17 @@
-"""Stage 8: error rates by row, distance and orientation, and paired comparisons with F-b."""
+"""Stage 9: error rates by row, distance and orientation, and paired comparisons with one row."""
 
 import csv
 import io
 import logging
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from frontend.asr.scoring import Rate, Unit, bootstrap, count_errors
 from frontend.asr.text import morphemes
 from frontend.files import read_text, write_text
+from frontend.parallel import parallel_map
+from frontend.recipe.config import Config
 from frontend.recipe.enhance import table_rows
 from frontend.recipe.experiment import Experiment
 from frontend.recipe.report import (
@@ -21,7 +23,7 @@ from frontend.recipe.report import (
     format_results,
     plot_results,
 )
-from frontend.recipe.rows import HEADLINE, PROPOSED, ROWS
+from frontend.recipe.rows import HEADLINE, ROWS
 
 log = logging.getLogger(__name__)
 
@@ -38,11 +40,11 @@ class _Scored:
     runaway: bool
 
 
-def _scored(experiment: Experiment, name: str, units: list[Unit]) -> list[_Scored]:
+def _scored(experiment: Experiment, units: list[Unit], name: str) -> list[_Scored]:
     config, scored = experiment.config, []
     # A pretrained model writes Japanese without spaces, so both texts are split in the same way.
-    split = cache(morphemes) if config.language == "ja" and config.recognizer != "hmm" else str
-    for cut in experiment.cuts(7, name):
+    split = cache(morphemes) if config.language == "ja" and not config.trains_recognizer else str
+    for cut in experiment.cuts(8, name):
         text, labels = cut.supervisions[0].text, cut.supervisions[0].custom
         distance, theta = (
             ALL if labels.get(key) is None else f"{labels[key]:g}" for key in ("distance", "angle")
@@ -129,23 +131,33 @@ def _write_tables(folder: Path, results: Results) -> None:
         _write_csv(folder / "comparisons.csv", records)
 
 
+def _summary(
+    config: Config, proposed: dict[str, _Scored], unit: Unit, row: tuple[str, list[_Scored]]
+) -> Results:
+    (name, scored), results = row, Results({}, {}, unit)
+    for condition, members in _conditions(scored).items():
+        if condition[1] == ALL and config.detail_thetas and name not in HEADLINE:
+            continue  # A mean over fewer angles would not compare with the other rows'.
+        own = [scored[k] for k in members]
+        rates = {measure: _rate(own, measure) for measure in own[0].counts}
+        results.cells[name, *condition] = Cell(len(own), sum(s.runaway for s in own), rates)
+        if proposed and name != config.compare_with and ROWS[name].audio != "dry":
+            results.comparisons[name, *condition] = _compare(own, proposed, unit)
+    return results
+
+
 def score(experiment: Experiment) -> None:
-    config, folder = experiment.config, experiment.folder(8)
+    config, folder, names = experiment.config, experiment.folder(9), table_rows(experiment.config)
     units: list[Unit] = ["word", "char", "kana"] if config.language == "ja" else ["word", "char"]
-    rows = {name: _scored(experiment, name, units) for name in table_rows(config)}
-    results = Results(
-        {}, {}, "char" if config.language == "ja" and config.recognizer != "hmm" else "word"
-    )
-    proposed = {s.id: s for s in rows.get(PROPOSED, [])}
-    for name, scored in rows.items():
-        for condition, members in _conditions(scored).items():
-            if condition[1] == ALL and config.detail_thetas and name not in HEADLINE:
-                continue  # A mean over fewer angles would not compare with the other rows'.
-            own = [scored[k] for k in members]
-            rates = {unit: _rate(own, unit) for unit in units}
-            results.cells[name, *condition] = Cell(len(own), sum(s.runaway for s in own), rates)
-            if proposed and name != PROPOSED and ROWS[name].audio != "dry":
-                results.comparisons[name, *condition] = _compare(own, proposed, results.unit)
+    unit: Unit = "char" if config.language == "ja" and not config.trains_recognizer else "word"
+    scored = parallel_map(partial(_scored, experiment, units), list(names), experiment.workers)
+    rows = dict(zip(names, scored, strict=True))
+    proposed = {s.id: s for s in rows.get(config.compare_with, [])}
+    results = Results({}, {}, unit, config.compare_with)
+    work = partial(_summary, config, proposed, unit)
+    for own in parallel_map(work, rows.items(), experiment.workers, "intervals"):
+        results.cells.update(own.cells)
+        results.comparisons.update(own.comparisons)
     _write_tables(folder, results)
     plot_results(folder / "results.png", results)
     origin = "Rooms and orientation are simulated" if config.simulated else "Real recordings"
@@ -159,5 +171,5 @@ def score(experiment: Experiment) -> None:
 
 
 def show(experiment: Experiment) -> None:
-    log.info("  the table, CSV files and plot are in %s", experiment.folder(8))
-    print(f"\n{read_text(experiment.folder(8) / 'results.txt')}", end="")
+    log.info("  the table, CSV files and plot are in %s", experiment.folder(9))
+    print(f"\n{read_text(experiment.folder(9) / 'results.txt')}", end="")

@@ -1,6 +1,7 @@
 """Stage 2: each utterance in a room of its own, at each orientation."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,25 +10,24 @@ import numpy as np
 from lhotse.cut import Cut
 
 from frontend.arrays import load_array
+from frontend.asr.train import usable
 from frontend.corpora.common import utterance_cut
 from frontend.errors import FrontendError
 from frontend.files import file_name
 from frontend.interop.audio import write_audio
 from frontend.recipe.config import Config
-from frontend.recipe.experiment import Experiment, random_source, save_cuts
-from frontend.recipe.speech import alignable, training_lexicon
+from frontend.recipe.experiment import Experiment, save_cuts
+from frontend.recipe.speech import training_lexicon, utterance
+from frontend.recipe.stream import Stream
+from frontend.seeds import random_source
 from frontend.signal import SAMPLING_RATE
 from frontend.simulation.directivity import SPEECH, Directivity
-from frontend.simulation.room import Room
-from frontend.simulation.scene import build_scene
+from frontend.simulation.scene import build_scene, room_of
 from frontend.spatial.geometry import PRESETS, MicrophoneArray
 
 log = logging.getLogger(__name__)
 
 _PEAK = 0.9
-_TILT = (0.0, 0.2)
-_ANECHOIC_BELOW = 0.12
-"""No walls are absorbent enough for a shorter RT60, so such a draw gives a room without any."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def _record(config: Config, folder: Path, take: _Take) -> list[Cut]:
         config.largest_room, config.smallest_room
     )
     rt60, snr = rng.uniform(*config.rt60), rng.uniform(*config.snr)
-    room = Room(size, rt60 if rt60 >= _ANECHOIC_BELOW else 0.0, rng.uniform(*_TILT))
+    room = room_of(size, rt60, rng)
     directivity = Directivity.read(config.directivity) if config.directivity else SPEECH
     directivity = directivity.varied(rng, config.directivity_spread)
     alone = rng.random() < config.one_microphone_share and take.training
@@ -77,36 +77,40 @@ def _record(config: Config, folder: Path, take: _Take) -> list[Cut]:
     return cuts
 
 
-def _shuffled(cuts: list[Cut], seed: int) -> list[Cut]:
-    return sorted(cuts, key=lambda cut: random_source(seed, cut.id).random())
+def _ranks(keys: Iterable[str], seed: int, count: int | None) -> dict[str, int]:
+    """The places of the first `count` in a random order."""
+    order = sorted(keys, key=lambda key: random_source(seed, key).random())
+    return {key: k for k, key in enumerate(order[:count])}
 
 
 def simulate(experiment: Experiment) -> None:
     """All training speech is simulated at theta 0, for the HMM, and some of it at every theta."""
     config = experiment.config
-    train = alignable(experiment.cuts(1, "train"), training_lexicon(experiment))
-    test = experiment.cuts(1, config.evaluate)
+    train, test = experiment.cuts(1, "train"), experiment.cuts(1, config.evaluate)
+    alignable = {own.id for own in usable(train.map(utterance), training_lexicon(experiment))}
     if not config.simulated:
         log.info("  skipped: the recordings are labelled by theta already")
-        save_cuts(experiment.manifest(2, "train"), train)
+        save_cuts(experiment.manifest(2, "train"), train.filter(lambda cut: cut.id in alignable))
         save_cuts(experiment.manifest(2, "test"), test)
         return
-    train = _shuffled(train, config.seed)[: config.train_utterances]
+    trained = _ranks(alignable, config.seed, config.train_utterances)
+    tested = _ranks((cut.id for cut in test), config.seed, config.test_utterances)
+
+    def training_take(cut: Cut) -> _Take:
+        rank = trained[cut.id]
+        thetas = config.thetas if rank < config.fit_utterances else [0.0]
+        return _Take(cut, config.distances[rank % len(config.distances)], thetas, True)
+
     takes = {
-        "train": [
-            _Take(
-                cut,
-                config.distances[k % len(config.distances)],
-                config.thetas if k < config.fit_utterances else [0.0],
-                True,
+        "train": train.filter(lambda cut: cut.id in trained).map(training_take),
+        "test": Stream(
+            lambda: (
+                _Take(cut, distance, config.test_thetas or config.thetas, False)
+                for cut in test
+                if cut.id in tested
+                for distance in config.distances
             )
-            for k, cut in enumerate(train)
-        ],
-        "test": [
-            _Take(cut, distance, config.test_thetas or config.thetas, False)
-            for cut in _shuffled(test, config.seed)[: config.test_utterances]
-            for distance in config.distances
-        ],
+        ),
     }
     for part, own in takes.items():
         experiment.make_cuts(2, part, partial(_record, config, experiment.folder(2) / part), own, 4)

@@ -3,41 +3,25 @@
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
-from lhotse import Fbank, FbankConfig, NumpyFilesWriter
 from lhotse.cut import Cut
 from lhotse.utils import compute_num_frames
 
 from frontend.asr.lexicon import Lexicon, make_lexicon, read_lexicon
-from frontend.asr.train import Utterance, usable
+from frontend.asr.train import Utterance
 from frontend.errors import FrontendError
-from frontend.files import file_name
+from frontend.interop.features import with_features
 from frontend.recipe.config import Config
-from frontend.recipe.experiment import Experiment
+from frontend.recipe.experiment import Cuts, Experiment
 from frontend.signal import FRAME_SHIFT, SAMPLING_RATE
-from frontend.signal.bands import MEL_BINS
-from frontend.signal.fbank import fbank
 
 
-class _KaldiFbank(Fbank):
-    """Lhotse's bookkeeping, with Kaldi's scale and frequency range."""
-
-    def extract(self, samples: np.ndarray, sampling_rate: int) -> np.ndarray:
-        return fbank(torch.from_numpy(samples)).numpy()
+def _featured(folder: Path, cut: Cut) -> list[Cut]:
+    return [with_features(folder, cut)]
 
 
-def with_features(folder: Path, cut: Cut) -> list[Cut]:
-    storage = NumpyFilesWriter(folder)
-    named = cut.with_id(file_name(cut.id))
-    stored = named.compute_and_store_features(
-        _KaldiFbank(FbankConfig(num_filters=MEL_BINS)), storage
-    )
-    return [stored.with_id(cut.id)]
-
-
-def extract_features(experiment: Experiment, stage: int, name: str, cuts: list[Cut]) -> list[Cut]:
-    work = partial(with_features, experiment.folder(stage) / "fbank" / name)
+def extract_features(experiment: Experiment, stage: int, name: str, cuts: Cuts) -> Cuts:
+    work = partial(_featured, experiment.folder(stage) / "fbank" / name)
     return experiment.make_cuts(stage, name, work, cuts)
 
 
@@ -48,11 +32,6 @@ def features(cut: Cut) -> torch.Tensor:
 def utterance(cut: Cut) -> Utterance:
     frames = compute_num_frames(cut.duration, FRAME_SHIFT, SAMPLING_RATE)
     return Utterance(cut.id, cut.supervisions[0].text.split(), frames, partial(features, cut))
-
-
-def alignable(cuts: list[Cut], lexicon: Lexicon) -> list[Cut]:
-    kept = {u.id for u in usable([utterance(cut) for cut in cuts], lexicon)}
-    return [cut for cut in cuts if cut.id in kept]
 
 
 def given_lexicon(config: Config) -> Lexicon | None:
@@ -72,18 +51,18 @@ def training_lexicon(experiment: Experiment) -> Lexicon:
     return given_lexicon(config) or make_lexicon(sorted(words), config.language)
 
 
-def frontal(cuts: list[Cut]) -> list[Cut]:
-    chosen = [cut for cut in cuts if cut.supervisions[0].angle == 0]
+def frontal(cuts: Cuts) -> Cuts:
+    chosen = cuts.filter(lambda cut: cut.supervisions[0].angle == 0)
     if not chosen:
         raise FrontendError("no training utterance has theta 0, which is the reference")
     return chosen
 
 
-def dry_sources(experiment: Experiment, part: str, cuts: list[Cut]) -> list[Cut]:
+def dry_sources(experiment: Experiment, part: str, cuts: Cuts) -> Cuts:
     """The corpus's utterances from which `cuts` were simulated."""
+
+    def mono(cut: Cut) -> Cut:
+        return cut.to_mono(mono_downmix=True).with_id(cut.id) if cut.num_channels > 1 else cut
+
     used = {cut.supervisions[0].utterance for cut in cuts}
-    return [
-        cut.to_mono(mono_downmix=True).with_id(cut.id) if cut.num_channels > 1 else cut
-        for cut in experiment.cuts(1, part)
-        if cut.id in used
-    ]
+    return experiment.cuts(1, part).filter(lambda cut: cut.id in used).map(mono)

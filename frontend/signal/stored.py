@@ -55,6 +55,12 @@ def pieces(samples: Waveform) -> Iterator[np.ndarray]:
     return (samples[:, first : first + size] for first in range(0, samples.shape[1], size))
 
 
+def no_louder(output: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """`output`, turned down if it has more energy than every channel of `samples`."""
+    loudest, level = np.linalg.norm(samples, axis=1).max(), np.linalg.norm(output)
+    return output * (loudest / level) if level > loudest else output
+
+
 def in_stretches(
     samples: Waveform, sampling_rate: int, process: Callable[[np.ndarray, int], np.ndarray]
 ) -> np.ndarray:

@@ -8,7 +8,7 @@ from scipy import fft
 
 from frontend.errors import FrontendError
 from frontend.signal import SAMPLING_RATE
-from frontend.simulation.directivity import Directivity
+from frontend.simulation.directivity import SPEECH, Directivity
 from frontend.simulation.room import LEAD, Room, impulse_responses
 from frontend.spatial.geometry import MicrophoneArray, angles_of, turn
 
@@ -18,6 +18,11 @@ _MOUTH_HEIGHT = (1.2, 1.7)
 _NOISE_SOURCES = 3
 _NOISE_LENGTH = 2**17
 _SENSOR_NOISE = 0.1
+_TILT = (0.0, 0.2)
+_ANECHOIC_BELOW = 0.12
+"""No walls are absorbent enough for a shorter RT60, so such a draw gives a room without any."""
+_ROOMS = ((4.5, 4, 2.5), (11, 9, 4))
+_DIRECTIVITY_SPREAD = 0.3
 _OMNIDIRECTIONAL = Directivity(np.array([1000.0]), np.array([0.0, 180]), np.zeros((1, 2)))
 
 
@@ -100,6 +105,10 @@ def noise_field(room: Room, microphones: np.ndarray, rng: np.random.Generator) -
     return (field / field.std()).astype(np.float32)
 
 
+def room_of(size: np.ndarray, rt60: float, rng: np.random.Generator) -> Room:
+    return Room(size, rt60 if rt60 >= _ANECHOIC_BELOW else 0.0, rng.uniform(*_TILT))
+
+
 def build_scene(
     room: Room,
     array: MicrophoneArray,
@@ -116,3 +125,22 @@ def build_scene(
         noise=noise_field(room, microphones, rng),
         azimuth=float(angles_of(mouth - centre)[0]),
     )
+
+
+def in_random_room(
+    speech: np.ndarray,
+    array: MicrophoneArray,
+    rt60: float,
+    distance: float,
+    theta: float,
+    snr: float,
+    seed: int,
+) -> np.ndarray:
+    """What the array hears. A talker who faced it would be as loud as `speech` is."""
+    rng = np.random.default_rng(seed)
+    size = np.maximum(rng.uniform(*_ROOMS), [distance + 4 * _WALL_CLEARANCE, 0, 0])
+    room, voice = room_of(size, rt60, rng), SPEECH.varied(rng, _DIRECTIVITY_SPREAD)
+    facing, turned = build_scene(room, array, distance, voice, [0, theta], rng).render(
+        speech, snr, rng
+    )
+    return turned * (speech.std() / max(facing.std(), np.finfo(np.float32).tiny))

@@ -59,6 +59,23 @@ class Beam:
             return np.asarray(samples)
         return self.stft.process(samples, self.step, 0, self.starts)
 
+    def aligned(self, samples: np.ndarray, start: float) -> np.ndarray:
+        """Each channel in use, as it enters the sum. `samples` begin `start` seconds in."""
+        starts, duration = (
+            np.array(self.starts or [0.0]) - start,
+            samples.shape[1] / self.stft.sampling_rate,
+        )
+        kept = slice(
+            int(np.searchsorted(starts, 0, "right")) - 1, int(np.searchsorted(starts, duration))
+        )
+        used = np.flatnonzero(self.weights.any((0, 1)))
+        weights = len(used) * self.weights[kept][:, :, used, None].conj()
+
+        def step(spectrum: np.ndarray, stretch: int) -> tuple[np.ndarray, int]:
+            return weights[stretch] * spectrum, stretch + 1
+
+        return self.stft.process(samples[used], step, 0, starts[kept].clip(0).tolist())
+
     def held(self) -> Beam:
         """The first stretch's weights for good, as an impulse response needs."""
         return replace(self, weights=self.weights[:1], starts=None)

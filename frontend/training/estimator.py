@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from frontend.asr.hmm import Hmm, observations
+from frontend.asr.features import observations
+from frontend.asr.hmm import Hmm
 from frontend.dereverb.estimator import COMPRESSION, Estimator, band_centres, chain_stft
 from frontend.signal import FRAME_SHIFT, SAMPLING_RATE
 from frontend.signal.bands import MEL_EDGES, mel, triangles

@@ -18,3 +18,4 @@ class Example:
     states: np.ndarray
     envelope: np.ndarray
     take: Hashable = None
+    speaker: Hashable = None

@@ -1,5 +1,6 @@
 """Gradient descent on a network of `Layers`."""
 
+import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
@@ -15,12 +16,12 @@ from frontend.signal.layers import Layers
 
 Parameters = dict[str, torch.nn.Parameter]
 
-_STEPS_A_CHECKPOINT = 200
+_SECONDS_A_CHECKPOINT = 120
 _LEAST_SIDE = 32
 
 
 def adam(parameters: Iterable[torch.nn.Parameter], rate: float) -> list[torch.optim.Optimizer]:
-    return [torch.optim.AdamW(parameters, rate, (0.9, 0.98), weight_decay=0.03)]
+    return [torch.optim.AdamW(parameters, rate, (0.9, 0.98), weight_decay=0.03, fused=True)]
 
 
 class _Muon(torch.optim.Optimizer):
@@ -65,7 +66,7 @@ def train[Kind: Layers](
 ) -> dict[str, np.ndarray]:
     """`loss` gets the network and the step's number. Layers are made when first asked for.
 
-    A run goes on from the weights in `checkpoint`, if an interrupted one left any there.
+    A run goes on from an interrupted one's `checkpoint`, to the result of an unbroken one.
     """
     layers: dict[str, torch.nn.Linear] = {}
     dtype = precision() if device == "cpu" else torch.bfloat16
@@ -91,24 +92,31 @@ def train[Kind: Layers](
     saved = {name: torch.tensor(values) for name, values in (start or {}).items()}
     if checkpoint and checkpoint.exists():
         saved = safetensors.torch.load_file(checkpoint)
-    done = int(saved.pop("steps", 0))
-    for name, values in saved.items():
-        parameters[name].data.copy_(values)
-    schedules = [
-        torch.optim.lr_scheduler.LambdaLR(
-            own, lambda k: min(20 * (k + 1) / steps, 1, 2 * (1 - (done + k) / steps))
-        )
-        for own in optimizers(parameters.values())
-    ]
+    done, rules = int(saved.pop("steps", 0)), optimizers(parameters.values())
+    groups = [(rule, group, group["lr"]) for rule in rules for group in rule.param_groups]
+    rule_of = {own: rule for rule, group, _ in groups for own in group["params"]}
+    states = {name: rule_of[own].state[own] for name, own in parameters.items()}
+    for key, values in saved.items():
+        name, _, part = key.partition("/")
+        if part:
+            states[name][part] = values.to(device, copy=True)
+        else:
+            parameters[name].data.copy_(values)
+    last_saved = time.monotonic()
     for step in tqdm(range(done, steps), title, disable=None, leave=False):
         loss(network, step).backward()
         torch.nn.utils.clip_grad_norm_(parameters.values(), 1.0)
-        for schedule in schedules:
-            schedule.optimizer.step()
-            schedule.optimizer.zero_grad()
-            schedule.step()
-        if checkpoint and (step + 1) % _STEPS_A_CHECKPOINT == 0:
+        for _, group, rate in groups:
+            group["lr"] = rate * min(20 * (step + 1) / steps, 1, 2 * (1 - step / steps))
+        for rule in rules:
+            rule.step()
+            rule.zero_grad()
+        if checkpoint and time.monotonic() - last_saved >= _SECONDS_A_CHECKPOINT:
+            tensors = {
+                f"{name}/{part}": own for name in states for part, own in states[name].items()
+            }
             with atomic(checkpoint) as temporary:
-                tensors = {**parameters, "steps": torch.tensor(step + 1)}
+                tensors |= {**parameters, "steps": torch.tensor(step + 1)}
                 safetensors.torch.save_file(tensors, temporary)
+            last_saved = time.monotonic()
     return {name: parameter.numpy(force=True) for name, parameter in parameters.items()}

@@ -6,10 +6,11 @@ import numpy as np
 import torch
 from scipy import optimize, signal
 
-from frontend.asr.hmm import Hmm, observations
+from frontend.asr.features import OWN_MFCC, Mfcc
+from frontend.asr.hmm import Mixtures
 from frontend.asr.recognizer import Aligner
 from frontend.dereverb.rtf_filter import reflection_taps
-from frontend.signal.bands import BANDS, BANDS_TO_MEL
+from frontend.signal.bands import BANDS, bands_to_filterbank
 from frontend.signal.fbank import fbank
 from frontend.training.example import Example
 
@@ -24,17 +25,24 @@ class FilterObjective:
     """Equation 9 as a function of the filter's strengths, for a set of aligned utterances."""
 
     def __init__(
-        self, examples: Sequence[Example], hmm: Hmm, dtype: torch.dtype = torch.float32
+        self,
+        examples: Sequence[Example],
+        hmm: Mixtures,
+        dtype: torch.dtype = torch.float32,
+        mfcc: Mfcc = OWN_MFCC,
     ) -> None:
-        self._examples, self._hmm, self._dtype = examples, hmm, dtype
-        self._states = [example.states for example in examples]
-        self._spread = torch.from_numpy(BANDS_TO_MEL).to(dtype)
-        self._fbanks, self._echoes = [], []
+        self._examples, self._hmm, self._dtype, self._mfcc = examples, hmm, dtype, mfcc
+        spread = bands_to_filterbank(mfcc.filterbank)
+        self._spread = torch.from_numpy(spread).to(dtype)
+        self._states, self._fbanks, self._echoes = [], [], []
         for example in examples:
-            features = fbank(torch.from_numpy(example.samples))
+            features = fbank(torch.from_numpy(example.samples), **mfcc.filterbank)
             power = np.exp(features.double().numpy())
-            taps = (BANDS_TO_MEL @ reflection_taps(example.envelope)).T.astype(float)
+            taps = (spread @ reflection_taps(example.envelope)).T.astype(float)
             echo = signal.fftconvolve(power, taps, axes=0)[: len(power)]
+            self._states.append(
+                example.states.take(np.arange(len(power)) + mfcc.snipped, mode="clip")
+            )
             self._fbanks.append(features.to(dtype))
             self._echoes.append(torch.from_numpy(np.maximum(echo, 0) / power).to(dtype))
         self.tap_sums = np.mean([reflection_taps(e.envelope).sum(1) for e in examples], 0) + 1e-3
@@ -55,7 +63,8 @@ class FilterObjective:
         Without that, squashing the features would raise the likelihood of any speech.
         """
         variable = torch.tensor(strengths, dtype=self._dtype, requires_grad=True)
-        features = torch.cat([observations(own) for own in self.filtered(variable)])
+        speakers = [example.speaker for example in self._examples]
+        features = torch.cat(self._mfcc(self.filtered(variable), speakers))
         states = torch.from_numpy(np.concatenate(self._states)).long()
         covariance = features.T.cov() + 1e-6 * torch.eye(features.shape[1])
         value = self._hmm.aligned_log_likelihoods(features, states).mean() + covariance.logdet() / 2
@@ -68,9 +77,11 @@ class FilterObjective:
             self._states[k] = self._states[k] if states is None else states
 
 
-def fit_filter(examples: Sequence[Example], hmm: Hmm, aligner: Aligner) -> np.ndarray:
-    """Each band's strength, by conjugate gradients, with a new alignment between rounds."""
-    objective = FilterObjective(examples, hmm)
+def fit_filter(
+    examples: Sequence[Example], hmm: Mixtures, aligner: Aligner | None, mfcc: Mfcc = OWN_MFCC
+) -> np.ndarray:
+    """Each band's strength, by conjugate gradients. An `aligner` realigns between rounds."""
+    objective = FilterObjective(examples, hmm, mfcc=mfcc)
 
     def loss(sums: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = objective(sums / objective.tap_sums)
@@ -79,7 +90,7 @@ def fit_filter(examples: Sequence[Example], hmm: Hmm, aligner: Aligner) -> np.nd
     # The variables are the sums of the taps, which are of one size in all bands.
     sums = np.zeros(BANDS)
     for round_ in range(_ROUNDS):
-        if round_:
+        if round_ and aligner:
             objective.realign(sums / objective.tap_sums, aligner)
         options = {"maxiter": _ITERATIONS, "gtol": 2e-3}
         sums = optimize.minimize(loss, sums, jac=True, method="CG", options=options).x

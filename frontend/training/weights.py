@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from frontend.asr.hmm import Hmm, observations
+from frontend.asr.features import observations
+from frontend.asr.hmm import Hmm
 from frontend.dereverb.subtraction import Subtraction
 from frontend.signal import SAMPLING_RATE
 from frontend.signal.bands import BANDS, BANDS_TO_MEL, triangles

@@ -8,4 +8,10 @@ rt60: [0.94, 0.94]
 distances: [2, 3]
 thetas: [-30, -15, 0, 15, 30, 60, 90, 180]
 
-recognizer: hmm
+# The paper's recogniser. It does not give its number of states or epochs.
+recognizer: dnn
+dnn_layers: 6
+dnn_width: 2048
+dnn_states: 3000
+dnn_epochs: 6
+vocabulary: 20000

@@ -2,4 +2,4 @@ from frontend.recipe.decode import decode
 from frontend.recipe.runner import run_stage
 
 if __name__ == "__main__":
-    run_stage(7, decode)
+    run_stage(8, decode)

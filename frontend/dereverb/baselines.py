@@ -1,0 +1,31 @@
+"""Running the paper's rows C and D on a recording of any length and level."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from frontend.dereverb.extrema import cluster_extrema
+from frontend.dereverb.residual_weighting import weight_residual
+from frontend.signal.stored import Waveform, in_stretches, no_louder
+
+
+def run_baseline(
+    method: str,
+    samples: Waveform,
+    sampling_rate: int,
+    align: Callable[[np.ndarray, float], np.ndarray],
+) -> np.ndarray:
+    """One channel, no louder than the input. `align` takes a stretch and its start in seconds."""
+
+    def process(own: np.ndarray, first: int) -> np.ndarray:
+        if not (peak := max(own.max(), -own.min())):
+            return np.zeros((1, own.shape[1]), np.float32)
+        own = own / peak
+        aligned = align(own, first / sampling_rate) if len(own) > 1 else own
+        if method == "wavelet-extrema":
+            clean = cluster_extrema(aligned, sampling_rate)
+        else:
+            clean = weight_residual(aligned.mean(0, keepdims=True), sampling_rate)
+        return peak * no_louder(clean, own)
+
+    return in_stretches(samples, sampling_rate, process)

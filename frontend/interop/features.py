@@ -1,0 +1,74 @@
+"""Kaldi's 40-dimensional fbank for Lhotse cuts."""
+
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from lhotse import CutSet, Fbank, NumpyFilesWriter
+from lhotse.cut import Cut
+from lhotse.features.base import FeatureExtractor, register_extractor
+
+from frontend.errors import FrontendError, naming
+from frontend.files import PathLike, file_name, refuse_to_overwrite
+from frontend.interop.loading import audio_errors
+from frontend.parallel import batches, parallel_map
+from frontend.signal import FRAME_SHIFT
+from frontend.signal.bands import MEL_BINS
+from frontend.signal.fbank import fbank
+
+
+@dataclass
+class _NoSettings:
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @staticmethod
+    def from_dict(data: dict[str, Any]) -> _NoSettings:
+        return _NoSettings(**data)
+
+
+@register_extractor
+class KaldiFbank(FeatureExtractor):
+    """The features of Kaldi's compute-fbank-feats, on its scale, from mono audio of any type."""
+
+    name = "frontend-kaldi-fbank"
+    config_type = _NoSettings
+    frame_shift = FRAME_SHIFT
+    mix, compute_energy = staticmethod(Fbank.mix), staticmethod(Fbank.compute_energy)
+
+    def feature_dim(self, sampling_rate: int) -> int:
+        return MEL_BINS
+
+    def extract(self, samples: np.ndarray | torch.Tensor, sampling_rate: int) -> np.ndarray:
+        waveform = torch.atleast_2d(torch.as_tensor(samples, dtype=torch.float32))
+        if len(waveform) > 1:
+            raise FrontendError(
+                f"the audio has {len(waveform)} channels: beamform them with dereverberate()"
+            )
+        return fbank(waveform, sample_frequency=sampling_rate).numpy()
+
+
+def with_features(folder: Path, cut: Cut) -> Cut:
+    if cut.num_channels > 1:
+        raise FrontendError(f"cut {cut.id}: it has several channels; dereverberate() makes one")
+    with naming(f"cut {cut.id}"), audio_errors():
+        named = cut.with_id(file_name(cut.id))
+        stored = named.compute_and_store_features(KaldiFbank(), NumpyFilesWriter(folder))
+    return stored.with_id(cut.id)
+
+
+def _store(folder: Path, cuts: list[Cut]) -> list[Cut]:
+    return [with_features(folder, cut) for cut in cuts]
+
+
+def store_features(cuts: CutSet, folder: PathLike, jobs: int = 1) -> CutSet:
+    """The cuts in their order, with `KaldiFbank` features in the new `folder`.
+
+    Unlike Lhotse's `compute_and_store_features`, it raises an error rather than drop a cut.
+    """
+    refuse_to_overwrite([Path(folder)])
+    parts = parallel_map(partial(_store, Path(folder).absolute()), batches(cuts, 16), jobs, "fbank")
+    return CutSet([cut for part in parts for cut in part])
