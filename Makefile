@@ -2,7 +2,7 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN = .venv/bin
 
-.PHONY: install run test test-k2 lint speed bench
+.PHONY: install run test test-k2 test-kaldi lint speed bench
 
 install: .venv/.installed
 
@@ -15,7 +15,7 @@ run: install
 	recipes/jnas/run.sh $(ARGS)
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 .venv-k2/.installed: local/install_k2.sh constraints.txt
 	local/install_k2.sh .venv-k2
@@ -23,6 +23,13 @@ test: install
 
 test-k2: .venv-k2/.installed
 	.venv-k2/bin/python -m pytest --noconftest -p no:cacheprovider tests/k2
+
+.venv-kaldi/.installed: local/install_kaldi.sh
+	local/install_kaldi.sh .venv-kaldi
+	touch $@
+
+test-kaldi: install .venv-kaldi/.installed
+	PATH="$(CURDIR)/.venv-kaldi/bin:$$PATH" OMP_NUM_THREADS=1 $(BIN)/pytest tests/kaldi $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

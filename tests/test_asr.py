@@ -10,7 +10,7 @@ from frontend.asr.features import observations
 from frontend.asr.hmm import Hmm
 from frontend.asr.lexicon import make_lexicon, read_lexicon
 from frontend.asr.ngram import estimate_arpa, read_arpa
-from frontend.asr.recognizer import Aligner, Decoder
+from frontend.asr.recognizer import Aligner
 from frontend.asr.scoring import bootstrap, count_errors
 from frontend.asr.text import morphemes, normalize
 from frontend.asr.train import Utterance, usable
@@ -50,7 +50,7 @@ def test_a_users_arpa_file_is_matched_to_the_lexicon(tmp_path):
     (tmp_path / "lm.arpa").write_bytes(("\ufeff" + shouted.replace("\n", "\r\n")).encode())
     text, words = read_arpa(tmp_path / "lm.arpa")
     assert sorted(words) == sorted(toy.LEXICON)
-    assert Decoder(hmm, toy.LEXICON, text, 0.1, 30)(UNSEEN[1][1]) == " ".join(UNSEEN[1][0])
+    assert toy.recognizer(hmm, toy.LEXICON, text)(UNSEEN[1][1]) == " ".join(UNSEEN[1][0])
     (tmp_path / "lm.arpa").write_text(shouted[:200])
     with pytest.raises(FrontendError, match="lm.arpa"):
         read_arpa(tmp_path / "lm.arpa")

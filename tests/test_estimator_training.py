@@ -34,7 +34,7 @@ def test_training_lowers_the_loss_on_new_input():
 
 
 def test_an_interrupted_run_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
-    monkeypatch.setattr(optimize, "_STEPS_A_CHECKPOINT", 2)
+    monkeypatch.setattr(optimize, "_SECONDS_A_CHECKPOINT", 0)
     steps, batch = [], estimator._batch
 
     def recorded(lessons, size, step, device):
@@ -47,8 +47,9 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
     arguments = [echoing(0)], Plan(5, 1, 0.004), None, None, tmp_path / "checkpoint"
     with pytest.raises(KeyboardInterrupt):
         fit_estimator(*arguments)
-    fit_estimator(*arguments)
-    assert steps == [0, 0, 1, 2, 3, 0, 2, 3, 4]
+    resumed = fit_estimator(*arguments)
+    assert steps == [0, 0, 1, 2, 3, 0, 3, 4]
+    np.testing.assert_equal(resumed, fit_estimator(*arguments[:2]))
 
 
 def test_dry_speech_is_its_own_target():

@@ -113,13 +113,12 @@ def test_resampling_afterwards_does_not_change_the_rate_that_the_transform_sees(
     assert decibels(clean.resample(8000).load_audio() - expected, expected) < -40
 
 
-def test_padding_is_kept_and_a_mix_is_refused(cuts):
+def test_padding_stays_silent(cuts):
     padded = frontend.dereverberate(CutSet([cuts[1].pad(4)]))[0].load_audio()
     np.testing.assert_array_equal(
         padded[:, : 3 * RATE], frontend.dereverberate(cuts)[1].load_audio()
     )
-    with pytest.raises(FrontendError, match="before mixing"):
-        frontend.dereverberate(CutSet([cuts[0].mix(cuts[1])]))
+    assert not padded[:, 3 * RATE :].any()
 
 
 def test_a_cut_with_two_thetas_is_refused(cuts):

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 import torch
 from scenes import RATE, decibels, hall
+from toy import recognizer
 
 from frontend import Frontend
 from frontend.asr.lexicon import read_lexicon
 from frontend.asr.ngram import estimate_arpa
-from frontend.asr.recognizer import Aligner, Decoder
+from frontend.asr.recognizer import Aligner
 from frontend.asr.scoring import count_errors
 from frontend.asr.text import normalize
 from frontend.asr.train import Utterance, train_hmm, usable
@@ -60,14 +61,14 @@ def an4(data):
 @pytest.fixture(scope="module")
 def dry_hmm(an4):
     speech, lexicon = an4
-    return train_hmm(usable(utterances(speech["train"]), lexicon), lexicon, 16, 8)
+    return train_hmm(list(usable(utterances(speech["train"]), lexicon)), lexicon, 16, 8)
 
 
 @pytest.fixture(scope="module")
 def fitting(an4, dry_hmm):
     """The HMM of frontal speech, and aligned examples by part and theta."""
     speech, lexicon = an4
-    frontal = usable(utterances(in_rooms(speech["train"], 0)), lexicon)
+    frontal = list(usable(utterances(in_rooms(speech["train"], 0)), lexicon))
     hmm = train_hmm(frontal, lexicon, 4, 8, start=dry_hmm)
     align, room = Aligner(hmm, lexicon), envelope(0)
     examples = {
@@ -91,7 +92,7 @@ def test_the_hmm_recognises_dry_an4(an4, dry_hmm):
     speech, lexicon = an4
     tested = [words for words, _ in speech["test"]]
     arpa = estimate_arpa([words for words, _ in speech["train"] if words not in tested], lexicon, 3)
-    decode = Decoder(dry_hmm, lexicon, arpa, 0.1, 16)
+    decode = recognizer(dry_hmm, lexicon, arpa, beam=14)
     counts = [
         count_errors(" ".join(words), decode(features(samples)), "word")
         for words, samples in speech["test"]

@@ -6,43 +6,29 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 import pytest
+from tiny_recipe import STEPS, TINY, run_stages
 
 from frontend.errors import FrontendError
-from frontend.files import read_table
+from frontend.files import read_table, write_text
 from frontend.interop.kaldi import write_table
 from frontend.model import load_model
-from frontend.recipe import align, beamform, decode, enhance, fit, prepare, score, simulate
+from frontend.recipe import simulate
 from frontend.recipe.config import Config, read_config
 from frontend.recipe.experiment import Experiment, load_cuts
 from frontend.recipe.rows import ROWS
 
 RECIPES = Path(__file__).resolve().parents[1] / "recipes"
-STEPS = [
-    prepare.prepare,
-    simulate.simulate,
-    beamform.beamform,
-    align.align,
-    fit.fit,
-    enhance.enhance,
-    decode.decode,
-    score.score,
-]
-TINY = {
-    "synthetic_speakers": 6,
-    "synthetic_sentences": 6,
-    "array": "respeaker-usb",
-    "rt60": [0.5, 0.5],
-    "distances": [2],
-    "thetas": [0, 180],
-    "fit_utterances": 8,
-    "test_utterances": 4,
-    "hmm_iterations": 8,
-    "hmm_components": 2,
-    "search_seconds": 10,
-}
+COPY = "import soundfile as s, sys, os; os.mkdir(sys.argv[2]); " + (
+    "[s.write(f'{sys.argv[2]}/{n}', s.read(f'{sys.argv[1]}/{n}')[0][:-9, 0], 16000, 'FLOAT') "
+    "for n in os.listdir(sys.argv[1])]"
+)
+EXTERNAL = [sys.executable, "-c", COPY, "{in}", "{out}"]
+"""A front end that takes the first microphone, less a few samples."""
 
 
 def run_sh(folder, *options):
@@ -53,13 +39,6 @@ def run_sh(folder, *options):
     )
 
 
-def run_stages(experiment, stages):
-    for number in stages:
-        experiment.begin(number)
-        STEPS[number - 1](experiment)
-        experiment.finish(number)
-
-
 def table(root):
     with (root / "results" / "results.csv").open() as file:
         return {(r["row"], r["distance"], r["theta"]): r for r in csv.DictReader(file)}
@@ -68,10 +47,11 @@ def table(root):
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("recipe")
-    (folder / "tiny.yaml").write_text(json.dumps(TINY))
+    (folder / "tiny.yaml").write_text(json.dumps(TINY | {"external": EXTERNAL}))
     result = run_sh(folder, "--nj", "2")
     assert result.returncode == 0, result.stderr
-    config = read_config([RECIPES / "jnas/conf/default.yaml", folder / "tiny.yaml"], {})
+    shipped = [RECIPES / f"jnas/conf/{name}.yaml" for name in ("default", "synthetic")]
+    config = read_config([*shipped, folder / "tiny.yaml"], {})
     return Experiment((folder / "実験 1").resolve(), config, 1), result.stdout
 
 
@@ -99,8 +79,54 @@ def test_the_recipe_ends_with_every_row(finished):
     assert load_model(experiment.root / "model").orientation.thetas.tolist() == [0, 180]
 
 
+def test_the_paper_sized_network_is_the_default_for_a_real_corpus():
+    config = read_config([RECIPES / "jnas/conf/default.yaml"], {})
+    sizes = config.dnn_layers, config.dnn_width, config.vocabulary, config.lm_order
+    assert config.recognizer == "dnn" and sizes == (6, 2048, 20000, 3)
+
+
+def test_an_external_commands_output_is_a_row(finished):
+    rows = (finished[0].cuts(6, name) for name in ("external", "microphone"))
+    for ours, microphone in zip(*rows, strict=True):
+        np.testing.assert_array_equal(ours.load_audio()[:, :-9], microphone.load_audio()[:, :-9])
+
+
+def test_the_alignments_are_written_as_ctm(finished):
+    lines = map(str.split, (finished[0].folder(4) / "dry-words.ctm").read_text().splitlines())
+    words = {key: list(own) for key, own in groupby(lines, lambda fields: fields[0])}
+    for cut in finished[0].cuts(4, "dry"):
+        *_, (_, _, start, duration, _) = words[cut.id]
+        assert [fields[4] for fields in words[cut.id]] == cut.supervisions[0].text.split()
+        assert cut.duration / 2 < float(start) + float(duration) <= cut.duration
+
+
+def test_the_gmm_decodes_with_and_without_adaptation(finished, tmp_path):
+    rows = ["dry-model", "hmm-adaptation", "rtf-gain"]
+    experiment = changed(finished[0], tmp_path, rows=rows, recognizer="hmm")
+    for stage in range(1, 7):
+        experiment.folder(stage).symlink_to(finished[0].folder(stage))
+    for stage in (7, 8, 9):
+        experiment.folder(stage).mkdir()
+        STEPS[stage - 1](experiment)
+    dry, adapted, enhanced = (float(table(tmp_path)[row, "all", "all"]["cer"]) for row in rows)
+    assert adapted != dry and enhanced < dry
+
+
+def test_a_folder_from_before_the_recognisers_had_a_stage_is_taken_over(finished, tmp_path):
+    folders = ["corpus", "rooms", "beams", "hmm", "model", "enhanced", "decoded", "results"]
+    for number, name in enumerate(folders, start=1):
+        (tmp_path / name).mkdir()
+        stamp = {"inputs": {"version": "0.2.0"}, "done": True}
+        write_text(tmp_path / f"stamps/{number}.json", json.dumps(stamp))
+    experiment = changed(finished[0], tmp_path)
+    for stage in range(1, 10):
+        assert not experiment.is_done(stage)
+        experiment.begin(stage)
+        experiment.finish(stage)
+
+
 def test_the_score_command_agrees_with_the_table(finished, cli):
-    folder = finished[0].folder(7)
+    folder = finished[0].folder(8)
     lines = cli("score", folder / "text", folder / "none.hyp", "--utt2theta", folder / "utt2theta")[
         1
     ].splitlines()
@@ -108,7 +134,7 @@ def test_the_score_command_agrees_with_the_table(finished, cli):
 
 
 def test_every_distant_row_has_the_ids_of_the_reference(finished):
-    folder = finished[0].folder(7)
+    folder = finished[0].folder(8)
     for name in set(ROWS) - {"dry"}:
         assert read_table(folder / f"{name}.hyp").keys() == read_table(folder / "text").keys()
 
@@ -118,9 +144,9 @@ def test_detail_thetas_drops_cells_and_changes_none(finished, tmp_path):
     experiment = changed(
         source, tmp_path, rows=["none", "rtf-gain", "frontal"], detail_thetas=[180]
     )
-    for stage in range(1, 7):
+    for stage in range(1, 8):
         experiment.folder(stage).symlink_to(source.folder(stage))
-    for stage in (7, 8):
+    for stage in (8, 9):
         experiment.folder(stage).mkdir()
         STEPS[stage - 1](experiment)
     cells, whole = table(tmp_path), table(source.root)
@@ -131,18 +157,20 @@ def test_detail_thetas_drops_cells_and_changes_none(finished, tmp_path):
 
 def test_a_changed_setting_makes_its_stage_and_the_later_ones_stale(finished):
     experiment = finished[0]
-    assert all(experiment.is_done(stage) for stage in range(1, 9))
+    assert all(experiment.is_done(stage) for stage in range(1, 10))
     for settings, first_stale in [
         ({"rt60": (0.6, 0.6)}, 2),
         ({"hmm_components": 3}, 4),
-        ({"beam": 9}, 7),
+        ({"recognizer": "a/pretrained-model"}, 6),
+        ({"recognizer": "hmm"}, 7),
+        ({"beam": 9}, 8),
     ]:
         other = changed(experiment, **settings)
-        assert [other.is_done(stage) for stage in range(1, 9)] == [
-            stage < first_stale for stage in range(1, 9)
+        assert [other.is_done(stage) for stage in range(1, 10)] == [
+            stage < first_stale for stage in range(1, 10)
         ]
         with pytest.raises(FrontendError, match=f"--stage {first_stale}"):
-            other.begin(8)
+            other.begin(9)
 
 
 def test_an_interrupted_stage_resumes_to_the_audio_of_an_unbroken_run(
@@ -198,12 +226,15 @@ def test_recordings_labelled_by_theta_with_the_users_own_lexicon_and_text(finish
         "lm_text": tmp_path / "lm.txt",
     }
     experiment = changed(
-        source, tmp_path / "exp", rows=["dry", "none", "rtf-gain", "true-response"], **settings
+        source,
+        tmp_path / "exp",
+        rows=["dry", "none", "hmm-adaptation", "rtf-gain", "true-response"],
+        **settings,
     )
-    run_stages(experiment, range(1, 9))
+    run_stages(experiment, range(1, 10))
     assert {row for row, _, _ in table(experiment.root)} == {"none", "rtf-gain"}
-    assert (experiment.folder(7) / "lm.arpa").read_text() == (
-        source.folder(7) / "lm.arpa"
+    assert (experiment.folder(8) / "lm.arpa").read_text() == (
+        source.folder(8) / "lm.arpa"
     ).read_text()
     assert load_model(experiment.folder(5)).orientation.gain_tables[1, -1, -1, 0] > 0.3
 

@@ -6,6 +6,7 @@ import kaldialign
 import numpy as np
 import torch
 
+from frontend.asr.graphs import Graphs
 from frontend.asr.lexicon import phone_set
 from frontend.asr.ngram import estimate_arpa
 from frontend.asr.recognizer import Decoder
@@ -46,9 +47,14 @@ def trained():
     return train_hmm(utterances, LEXICON, iterations=8, components=2), arpa
 
 
+def recognizer(hmm, lexicon, arpa, beam=30):
+    decoder = Decoder(Graphs(hmm, lexicon).decoding(arpa), lexicon, 0.1, beam)
+    return lambda fbank: decoder(hmm.scores(fbank))
+
+
 def word_error_rate():
     hmm, arpa = trained()
-    decode, spoken = Decoder(hmm, LEXICON, arpa, 0.1, 30), [speak(seed) for seed in range(100, 120)]
+    decode, spoken = recognizer(hmm, LEXICON, arpa), [speak(seed) for seed in range(100, 120)]
     errors = sum(
         kaldialign.edit_distance(words, decode(fbank).split())["total"]
         for words, fbank, _ in spoken

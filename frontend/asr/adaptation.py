@@ -33,7 +33,7 @@ def count_neighbours(alignments: Iterable[np.ndarray], states: int) -> torch.Ten
     return torch.from_numpy(counts).float()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Adapted:
     """`shifts` is `(state, mel bin)`: what reverberation adds to each state's log energies."""
 

@@ -25,6 +25,7 @@ Source = PathLike | bytes
 SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".aiff", ".au", ".caf", ".w64"}
 
 _SHORTFALL = re.compile(r"^ *(?:data|SSND) *: *(\d+) \(should be (\d+)\)", re.MULTILINE)
+_NO_LENGTH = re.compile(rb"\A(RIFF.{,200}?data)\0{4}", re.DOTALL)
 _UNKNOWN_LENGTH = 0x7FFF0000
 """Programs that write WAV to a pipe declare a length of about 2 or 4 GiB."""
 
@@ -39,10 +40,15 @@ def audio_files(folder: Path) -> list[Path]:
     )
 
 
+def _piped(content: bytes) -> io.BytesIO:
+    """To Kaldi, WAV data of length 0 runs to the end of the stream. libsndfile finds it empty."""
+    return io.BytesIO(_NO_LENGTH.sub(b"\\1\xff\xff\xff\xff", content))
+
+
 @contextmanager
 def _opened(source: Source) -> Iterator[soundfile.SoundFile]:
     try:
-        stream = io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
+        stream = _piped(source) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
         with stream, soundfile.SoundFile(stream) as file:
             yield file
     except OSError as error:

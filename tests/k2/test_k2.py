@@ -6,7 +6,6 @@ import toy
 
 from frontend.asr import search
 from frontend.asr.graphs import Graphs
-from frontend.asr.hmm import observations
 from frontend.asr.recognizer import Aligner
 
 
@@ -21,9 +20,21 @@ def test_both_libraries_find_the_same_path(task, seed):
     words, fbank, _ = toy.speak(seed)
     graphs = Graphs(hmm, toy.LEXICON)
     graph = graphs.alignment(words) if task == "alignment" else graphs.decoding(arpa)
-    scores = 0.2 * hmm.log_likelihoods(observations(fbank))
+    scores = 0.2 * hmm.scores(fbank)
     ours, theirs = search.K2Search(graph)(scores, 40), search.KaldiSearch(graph)(scores, 40)
     assert len(ours.states) == len(fbank)
+    np.testing.assert_array_equal(ours.states, theirs.states)
+    assert ours.words == theirs.words
+
+
+def test_both_libraries_find_the_same_path_through_tied_states():
+    hmm, arpa = toy.trained()
+    phones = len(hmm.phones)
+    tying = np.arange(3 * phones**3).reshape(phones, phones, phones, 3)
+    owners = np.arange(3 * phones).reshape(1, phones, 1, 3) + 0 * tying
+    graph = Graphs(hmm, toy.LEXICON).decoding(arpa, tying)
+    scores = 0.2 * hmm.scores(toy.speak(100)[1])[:, owners.ravel()]
+    ours, theirs = search.K2Search(graph)(scores, 40), search.KaldiSearch(graph)(scores, 40)
     np.testing.assert_array_equal(ours.states, theirs.states)
     assert ours.words == theirs.words
 
