@@ -21,10 +21,13 @@ try:
     import dask
     from distributed import Client, Future, KilledWorker
     from distributed.comm import CommClosedError
+
+    from frontend import tls
 except ImportError as error:
     raise FrontendError("--scheduler needs Dask: install the extra 'cluster'") from error
 
 log = logging.getLogger(__name__)
+logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It reports each connection.
 
 _QUEUES = {"slurm": "SLURMCluster", "sge": "SGECluster"}
 _TASKS_A_WORKER = 4
@@ -52,7 +55,11 @@ def _submit_workers(cluster: Cluster) -> Any:
         security=True,
         shared_temp_directory=setting("shared-temp-directory", str(Path.home())),
         scheduler_options=quiet | setting("scheduler-options", {}),
-        worker_extra_args=[*setting("worker-extra-args", []), "--no-dashboard"],
+        worker_extra_args=[
+            *setting("worker-extra-args", []),
+            "--no-dashboard",
+            f"--preload={tls.__name__}",
+        ],
     )
     atexit.register(queue.close)
     queue.scale(cluster.jobs)

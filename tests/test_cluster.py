@@ -9,7 +9,6 @@ import threading
 import time
 
 import numpy as np
-import psutil
 import pytest
 import soundfile
 from scenes import RATE
@@ -143,19 +142,14 @@ def test_workers_are_submitted_to_a_queue_and_cancelled(tmp_path, distant, queue
     assert "short" in script and "tls://127.0.0.1" in script
 
 
+def test_local_jobs_open_no_port_and_read_their_items_as_they_go():
+    script = """
+import itertools, psutil
+from frontend.parallel import parallel_map
 def ports(_):
     family = psutil.Process().parent()
     return [own for process in (family, *family.children()) for own in process.net_connections()]
-
-
-def test_local_jobs_open_no_port_and_read_their_items_as_they_go():
-    script = (
-        "import itertools, test_cluster as t\n"
-        "results = t.parallel_map(t.ports, itertools.count(), 2)\n"
-        "print(list(itertools.islice(results, 3)))"
-    )
-    here = os.path.dirname(__file__)
-    result = subprocess.run(
-        [sys.executable, "-c", script], cwd=here, capture_output=True, timeout=100
-    )
+print(list(itertools.islice(parallel_map(ports, itertools.count(), 2), 3)))
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=100)
     assert result.stdout == b"[[], [], []]\n"

@@ -208,7 +208,7 @@ def test_a_users_own_folder_is_never_cleared(finished, tmp_path):
 def test_recordings_labelled_by_theta_with_the_users_own_lexicon_and_text(finished, tmp_path):
     source = finished[0]
     for part in ("train", "test"):
-        cuts = load_cuts(source.manifest(2, part))
+        cuts = list(load_cuts(source.manifest(2, part)))
         folder = tmp_path / "data" / part
         write_table(folder / "wav.scp", {cut.id: cut.recording.sources[0].source for cut in cuts})
         for name, label in (("text", "text"), ("utt2spk", "speaker"), ("utt2theta", "theta")):

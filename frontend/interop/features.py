@@ -1,5 +1,6 @@
 """Kaldi's 40-dimensional fbank for Lhotse cuts."""
 
+import hashlib
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -12,8 +13,8 @@ from lhotse.cut import Cut
 from lhotse.features.base import FeatureExtractor, register_extractor
 
 from frontend.errors import FrontendError, naming
-from frontend.files import PathLike, file_name, refuse_to_overwrite
-from frontend.interop.loading import audio_errors
+from frontend.files import PathLike, refuse_to_overwrite
+from frontend.interop.loading import audio_errors, check_ids
 from frontend.parallel import batches, parallel_map
 from frontend.signal import FRAME_SHIFT
 from frontend.signal.bands import MEL_BINS
@@ -51,13 +52,22 @@ class KaldiFbank(FeatureExtractor):
         return fbank(waveform, sample_frequency=sampling_rate).numpy()
 
 
+class _NamedFile(NumpyFilesWriter):
+    """Lhotse's names are random, so work that is done again would leave files behind."""
+
+    def __init__(self, folder: Path, identifier: str) -> None:
+        super().__init__(folder)
+        self._key = hashlib.sha256(identifier.encode()).hexdigest()[:32]
+
+    def write(self, key: str, value: np.ndarray) -> str:
+        return super().write(self._key, value)
+
+
 def with_features(folder: Path, cut: Cut) -> Cut:
     if cut.num_channels > 1:
         raise FrontendError(f"cut {cut.id}: it has several channels; dereverberate() makes one")
     with naming(f"cut {cut.id}"), audio_errors():
-        named = cut.with_id(file_name(cut.id))
-        stored = named.compute_and_store_features(KaldiFbank(), NumpyFilesWriter(folder))
-    return stored.with_id(cut.id)
+        return cut.compute_and_store_features(KaldiFbank(), _NamedFile(folder, cut.id))
 
 
 def _store(folder: Path, cuts: list[Cut]) -> list[Cut]:
@@ -70,5 +80,6 @@ def store_features(cuts: CutSet, folder: PathLike, jobs: int = 1) -> CutSet:
     Unlike Lhotse's `compute_and_store_features`, it raises an error rather than drop a cut.
     """
     refuse_to_overwrite([Path(folder)])
+    check_ids(cuts := cuts.to_eager())
     parts = parallel_map(partial(_store, Path(folder).absolute()), batches(cuts, 16), jobs, "fbank")
     return CutSet([cut for part in parts for cut in part])

@@ -1,6 +1,7 @@
 """Cuts from a manifest or a Kaldi data folder."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,12 @@ def audio_errors() -> Iterator[None]:
     except (AudioLoadingError, DurationMismatchError, RuntimeError) as error:
         cause = str(error).strip().splitlines()[0]
         raise FrontendError(f"its audio cannot be read: {cause}") from error
+
+
+def check_ids(cuts: CutSet) -> None:
+    for key, count in Counter(cut.id for cut in cuts).most_common(1):
+        if count > 1:
+            raise FrontendError(f"{count} cuts have the id {key!r}")
 
 
 def _recording(key: str, entry: str) -> Recording:

@@ -1,17 +1,16 @@
 """Enhancing a Lhotse cut manifest into a new one, with its audio in a folder beside it."""
 
-from collections import Counter
 from functools import partial
 from pathlib import Path
 
 from lhotse import CutSet
 from lhotse.cut import Cut
 
-from frontend.errors import FrontendError, naming
+from frontend.errors import naming
 from frontend.files import atomic, file_name, refuse_to_overwrite
 from frontend.interop.cuts import cut_theta, write_enhanced
 from frontend.interop.job import Job
-from frontend.interop.loading import load_cuts
+from frontend.interop.loading import check_ids, load_cuts
 
 
 def _path(folder: Path, cut: Cut) -> Path:
@@ -33,9 +32,8 @@ def _enhance(folder: Path, job: Job, cut: Cut) -> list[Cut]:
 
 def enhance_manifest(source: Path, target: Path, job: Job) -> None:
     cuts = load_cuts(source)
-    for key, count in Counter(cut.id for cut in cuts).most_common(1):
-        if count > 1:
-            raise FrontendError(f"{source}: {count} cuts have the id {key!r}")
+    with naming(source):
+        check_ids(cuts)
     folder = target.absolute().with_name(f"{Path(target.name.removesuffix('.gz')).stem}_audio")
     refuse_to_overwrite([target, *(_path(folder, cut) for cut in cuts)])
     done = job.map(partial(_enhance, folder), ((_names(cut), cut) for cut in cuts), len(cuts))
