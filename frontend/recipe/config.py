@@ -116,8 +116,8 @@ class Config(BaseModel):
             raise ValueError("give either arpa or lm_text")
         if self.blind and self.response:
             raise ValueError("give either blind or response")
-        if self.kaldi_mfcc and not self.kaldi_model:
-            raise ValueError("kaldi_mfcc needs kaldi_model")
+        if bool(self.kaldi_mfcc) != bool(self.kaldi_model):
+            raise ValueError("give both kaldi_model and kaldi_mfcc, the mfcc.conf of its features")
         if self.external and not all(own in "".join(self.external) for own in ("{in}", "{out}")):
             raise ValueError("external must have {in} and {out} among its arguments")
         if self.simulated and self.array is None:

@@ -150,7 +150,7 @@ def _kaldi_groups(
     experiment: Experiment, cuts: Cuts
 ) -> tuple[dict[float, Aligned], Mixtures, Mfcc]:
     config, angles = experiment.config, {own.angle for own in _labels(cuts)}
-    assert config.kaldi_model
+    assert config.kaldi_model and config.kaldi_mfcc
     with tempfile.TemporaryDirectory(dir=experiment.folder(5)) as scratch:
         model = KaldiModel.read(config.kaldi_model, config.kaldi_mfcc, Path(scratch, "pdfs.ark"))
         cuts = cuts.filter(model.key)

@@ -44,10 +44,10 @@ _WINDOWS = ("povey", "hamming", "hanning", "rectangular", "blackman")
 _FRAME_SLACK = 3
 
 
-def _options(path: Path | None, defaults: Mapping[str, Any]) -> dict[str, Any]:
+def _options(path: Path, defaults: Mapping[str, Any]) -> dict[str, Any]:
     """A file of `--name=value` options, with `#` comments, over Kaldi's `defaults`."""
     options = dict(defaults)
-    for where, line in read_lines(path) if path and path.exists() else ():
+    for where, line in read_lines(path) if path.exists() else ():
         for word in re.sub(r"\s*=\s*", "=", line.partition("#")[0]).split():
             flag, _, text = word.partition("=")
             name = flag.removeprefix("--").replace("-", "_").lower()
@@ -62,7 +62,7 @@ def _options(path: Path | None, defaults: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
-def read_mfcc(folder: Path, config: Path | None) -> Mfcc:
+def read_mfcc(folder: Path, config: Path) -> Mfcc:
     """From mfcc.conf, and the `cmvn_opts` and `delta_opts` that Kaldi leaves in `folder`."""
     options = _options(config, _FILTERBANK | _FIXED | _IGNORED | _CEPSTRA)
     if any(options[name] != value for name, value in _FIXED.items()):
@@ -110,7 +110,7 @@ class KaldiModel:
     alignments: Alignments
 
     @staticmethod
-    def read(folder: Path, config: Path | None, scratch: Path) -> KaldiModel:
+    def read(folder: Path, config: Path, scratch: Path) -> KaldiModel:
         """`folder` has `final.mdl` and `ali.*.gz`. The alignments, as pdfs, go to `scratch`."""
         model, parts = folder / "final.mdl", sorted(folder.glob("ali.*.gz"))
         if not model.exists() or not parts:

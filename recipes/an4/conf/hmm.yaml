@@ -1,0 +1,2 @@
+# The GMM-HMM in place of the HMM-DNN.
+recognizer: hmm
