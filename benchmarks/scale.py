@@ -12,12 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-import torch
 
 from frontend.files import read_lines, write_text
 from frontend.recipe.experiment import STAGES, load_cuts
 from frontend.tables import format_table
-from frontend.training.acoustic import Plan, fit_dnn, pack_frames
 
 RUN = Path(__file__).resolve().parents[1] / "recipes/an4/run.sh"
 SETTINGS = {
@@ -27,7 +25,7 @@ SETTINGS = {
     "test_utterances": 10**6,
     "rows": ["dry", "none", "rtf-gain", "learned"],
 }
-JNAS_HOURS, JNAS_WIDTHS, JNAS_EPOCHS = 60, [*[2048] * 6, 3000], 6
+JNAS_HOURS = 60
 
 
 def make_corpus(source, folder, count):
@@ -71,21 +69,13 @@ def run(corpus, exp, jobs, last):
     return time.monotonic() - start, np.diff(marks)[::2], np.array(peaks[1:]) / 1e6
 
 
-def paper_network_hours(folder):
-    """On one core, from the time of an epoch on random frames."""
-    rng, frames = np.random.default_rng(0), 8000
-    speech = [(torch.randn(frames, 40), rng.integers(JNAS_WIDTHS[-1], size=frames))]
-    counts, start = pack_frames(folder / "frames", speech, JNAS_WIDTHS[-1]), time.monotonic()
-    fit_dnn(folder / "frames", counts, Plan(JNAS_WIDTHS, 1))
-    return (time.monotonic() - start) / (frames / 100) * JNAS_HOURS * JNAS_EPOCHS
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--utterances", type=int, default=60, help="in the smaller corpus")
+    parser.add_argument("--utterances", type=int, default=40, help="in the smaller corpus")
     parser.add_argument("--stop-stage", type=int, default=max(STAGES))
-    options, last = parser.parse_args(), parser.parse_args().stop_stage
+    options = parser.parse_args()
+    last = options.stop_stage
     with tempfile.TemporaryDirectory() as scratch:
         root, runs, hours = Path(scratch), [], []
         for size in (1, 10):
@@ -108,8 +98,6 @@ def main():
                 [*lines, ["whole run", *whole, "", "", f"{runs[1][0] / runs[2][0]:.2f}", ""]]
             )
         )
-        if last == max(STAGES):
-            print(f"The paper's network on JNAS: {paper_network_hours(root):.0f} core-hours")
 
 
 if __name__ == "__main__":

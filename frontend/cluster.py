@@ -2,7 +2,6 @@
 
 import atexit
 import logging
-import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -79,9 +78,8 @@ def _client(cluster: Cluster) -> Client:
     return client
 
 
-def _run(function: Callable[[Any], Any], folder: str, item: bytes) -> Any:
+def _run(function: Callable[[Any], Any], item: bytes) -> Any:
     """Libraries round differently with each number of threads, so each task gets one."""
-    os.chdir(folder)
     argument = cloudpickle.loads(item)
     threadpool_limits(1)
     if torch := sys.modules.get("torch"):
@@ -114,9 +112,7 @@ def cluster_map[Item, Result](
         # Sent once. Unlike scattered data, a task's result is made again if its worker dies.
         shared = client.submit(cloudpickle.loads, cloudpickle.dumps(function), pure=False)
         for item in items:
-            pending.append(
-                client.submit(_run, shared, os.getcwd(), cloudpickle.dumps(item), pure=False)
-            )
+            pending.append(client.submit(_run, shared, cloudpickle.dumps(item), pure=False))
             while len(pending) > _TASKS_A_WORKER * max(1, sum(client.nthreads().values())):
                 yield _result(client, pending.popleft(), cluster)
         while pending:

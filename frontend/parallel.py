@@ -1,7 +1,9 @@
 """Running a function over many items, here or on a cluster, with a progress bar."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from operator import length_hint
 from typing import TypeVar
@@ -20,6 +22,12 @@ class Cluster:
 
 Workers = int | Cluster
 """A number stands for that many processes on this machine."""
+
+
+def _in_folder(folder: str, function: Callable[[Item], Result], item: Item) -> Result:
+    """A worker may have started elsewhere, and relative paths must mean what they do here."""
+    os.chdir(folder)
+    return function(item)
 
 
 def _local_map(
@@ -45,12 +53,13 @@ def parallel_map(
     from tqdm import tqdm
 
     total = total or length_hint(items) or None
+    remote = partial(_in_folder, os.getcwd(), function)
     if isinstance(workers, Cluster):
         from frontend.cluster import cluster_map
 
-        results = cluster_map(function, items, workers)
+        results = cluster_map(remote, items, workers)
     else:
-        results = map(function, items) if workers == 1 else _local_map(function, items, workers)
+        results = map(function, items) if workers == 1 else _local_map(remote, items, workers)
     yield from tqdm(results, title, total, disable=None if title else True, leave=False)
 
 

@@ -142,6 +142,12 @@ def test_workers_are_submitted_to_a_queue_and_cancelled(tmp_path, distant, queue
     assert "short" in script and "tls://127.0.0.1" in script
 
 
+def test_workers_that_are_used_again_follow_the_working_directory(tmp_path, monkeypatch):
+    for folder in (tmp_path, tmp_path.parent):
+        monkeypatch.chdir(folder)
+        assert set(parallel_map(os.path.abspath, ["a"] * 4, 2)) == {str(folder / "a")}
+
+
 def test_local_jobs_open_no_port_and_read_their_items_as_they_go():
     script = """
 import itertools, psutil

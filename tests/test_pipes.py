@@ -103,6 +103,14 @@ def test_a_mistake_leaves_no_output(cli, speech, tmp_path, source, target, messa
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_a_damaged_archive_stops_several_jobs_too(cli, speech, tmp_path):
+    wave = (tmp_path / "0.wav").read_bytes()
+    (tmp_path / "in.ark").write_bytes(b"".join(b"%d %s" % (k, wave) for k in range(9))[:-9])
+    status, _, report = cli("enhance", "ark:in.ark", "ark:out.ark", "--nj", 2, "--method", "none")
+    assert status == 2 and "8: the archive is truncated" in report
+    assert not (tmp_path / "out.ark").exists()
+
+
 def test_features_are_never_overwritten_or_taken_from_one_of_several_channels(
     cli, speech, tmp_path, distant
 ):

@@ -12,6 +12,7 @@ from frontend.errors import FrontendError, naming
 from frontend.files import PathLike
 from frontend.interop import kaldi
 from frontend.interop.audio import wave_bytes
+from frontend.interop.lazy import check_recording
 from frontend.interop.loading import audio_errors
 from frontend.parallel import parallel_map
 
@@ -28,6 +29,7 @@ def _utterances(cut: Cut) -> Iterator[tuple[str, str, SupervisionSegment]]:
 
 def _waves(cut: Cut) -> list[tuple[str, bytes]]:
     with naming(f"cut {cut.id}"), audio_errors():
+        check_recording(cut)
         samples, rate = cut.load_audio(), cut.sampling_rate
         spans = {
             key: kaldi.Segment(key, max(own.start, 0), min(own.end, cut.duration))

@@ -14,6 +14,7 @@ from lhotse.features.base import FeatureExtractor, register_extractor
 
 from frontend.errors import FrontendError, naming
 from frontend.files import PathLike, refuse_to_overwrite
+from frontend.interop.lazy import check_recording
 from frontend.interop.loading import audio_errors, check_ids
 from frontend.parallel import batches, parallel_map
 from frontend.signal import FRAME_SHIFT
@@ -64,9 +65,10 @@ class _NamedFile(NumpyFilesWriter):
 
 
 def with_features(folder: Path, cut: Cut) -> Cut:
-    if cut.num_channels > 1:
-        raise FrontendError(f"cut {cut.id}: it has several channels; dereverberate() makes one")
     with naming(f"cut {cut.id}"), audio_errors():
+        check_recording(cut)
+        if cut.num_channels > 1:
+            raise FrontendError("it has several channels; dereverberate() makes one")
         return cut.compute_and_store_features(KaldiFbank(), _NamedFile(folder, cut.id))
 
 

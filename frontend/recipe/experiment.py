@@ -163,7 +163,8 @@ class Experiment:
                 inputs[name] = value
                 words: list[Any] = value if isinstance(value, list) else [value]
                 if value and (isinstance(value, Path) or name in _MAY_NAME_FILES):
-                    paths = (Path(own) for own in words if os.path.exists(own))
+                    exists = os.path.isfile if name == "external" else os.path.exists
+                    paths = (Path(own) for own in words if exists(own))
                     inputs[name] = " ".join([*map(str, words), *map(_contents, paths)])
         return json.loads(json.dumps(inputs))
 
