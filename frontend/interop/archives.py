@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from frontend.errors import FrontendError, naming
-from frontend.files import read_table, refuse_to_overwrite
+from frontend.files import read_table, read_text, refuse_to_overwrite
 from frontend.interop.streams import STANDARD, reading, writing
 
 Write = Callable[[str, bytes], None]
@@ -51,7 +51,7 @@ def _read_key(stream: IO[bytes]) -> str:
         key += byte.strip()
         if byte == b"\0" or len(key) > _LONGEST_KEY:
             raise FrontendError("not a Kaldi archive of audio")
-    return os.fsdecode(key)
+    return read_text("an id", content=key)
 
 
 def read_script(name: str) -> dict[str, str]:
@@ -108,7 +108,7 @@ def writing_waves(wspecifier: str) -> Iterator[Write]:
         stream = stack.enter_context(writing(archive))
 
         def to_archive(key: str, wave: bytes) -> None:
-            stream.write(os.fsencode(f"{key} "))
+            stream.write(f"{key} ".encode())
             if script:
                 script.write(os.fsencode(f"{key} {Path(archive).absolute()}:{stream.tell()}\n"))
             stream.write(wave)

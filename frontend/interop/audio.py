@@ -82,8 +82,10 @@ def read_audio(source: Source, name: str | None = None) -> tuple[np.ndarray, int
         return samples, file.samplerate
 
 
-def open_audio(path: PathLike) -> tuple[Waveform, int]:
+def open_audio(path: Source, name: str | None = None) -> tuple[Waveform, int]:
     """The same, except that a long file of several channels is read as it is needed."""
+    if isinstance(path, bytes):
+        return read_audio(path, name)
     with naming(path), _opened(path) as file:
         check_size(file.channels, file.frames)
         # Seeking in MP3 and Ogg does not give the very samples that reading through them does.

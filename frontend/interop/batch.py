@@ -9,9 +9,9 @@ from frontend.files import refuse_to_overwrite
 from frontend.interop import kaldi
 from frontend.interop.archives import is_specifier, read_waves, writing_waves
 from frontend.interop.audio import (
+    Source,
     audio_files,
     open_audio,
-    read_audio,
     sample_type,
     wave_bytes,
     write_audio,
@@ -30,24 +30,24 @@ def _names(name: Path) -> list[str]:
 
 def _enhance_file(source: str, target: str, job: Job, name: Path) -> None:
     """Standard output gets 16-bit WAV, which is all that Kaldi reads."""
+    given: Source = source
     if source == STANDARD:
         with reading(source) as stream:
-            source, content = "standard input", stream.read()
-        (samples, rate), subtype = read_audio(content, source), sample_type(content)
-    else:
-        (samples, rate), subtype = open_audio(source), sample_type(source)  # type: ignore[assignment]
+            source, given = "standard input", stream.read()
+    samples, rate = open_audio(given, source)
     with naming(source):
         clean = job.enhance(samples, rate, job.theta_of(*_names(name)))
-    if target != STANDARD:
-        return write_audio(target, clean, rate, subtype)
-    with writing(target) as stream:
-        stream.write(wave_bytes(clean, rate, source))
-    return None
+    if target == STANDARD:
+        with writing(target) as stream:
+            stream.write(wave_bytes(clean, rate, source))
+    else:
+        write_audio(target, clean, rate, sample_type(given))
 
 
 def _folder_file(source: Path, target: Path, job: Job, name: Path) -> list[None]:
+    """It writes its own output, and so has no results."""
     with job.tally.attempt(str(name)):
-        _enhance_file(str(source.absolute() / name), str(target.absolute() / name), job, name)
+        _enhance_file(str(source / name), str(target / name), job, name)
     return []
 
 

@@ -12,7 +12,7 @@ from frontend.angles import read_angles
 from frontend.errors import FrontendError, naming
 from frontend.files import atomic, file_name, read_table, refuse_to_overwrite, write_text
 from frontend.interop.archives import Write, read_script, read_wave
-from frontend.interop.audio import Source, audio_shape, open_audio, read_audio
+from frontend.interop.audio import Source, audio_shape, open_audio
 from frontend.interop.streams import reading, split_offset
 from frontend.signal.stored import Waveform
 
@@ -66,10 +66,7 @@ def entry_source(entry: str | bytes) -> Source:
 
 def read_entry(entry: str | bytes, key: str = "") -> tuple[Waveform, int]:
     """The audio that a `wav.scp` entry names. Errors cite the entry, or else `key`."""
-    source = entry_source(entry)
-    if isinstance(source, bytes):
-        return read_audio(source, entry if isinstance(entry, str) else key)
-    return open_audio(source)
+    return open_audio(entry_source(entry), entry if isinstance(entry, str) else key)
 
 
 def _segment(key: str, where: str, value: str) -> Segment:

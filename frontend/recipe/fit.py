@@ -1,18 +1,10 @@
 """Stage 5: fit the RTF filters, suppression weights and gain tables, and save the model."""
 
-import bisect
 import logging
-import tempfile
-from collections import Counter
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import zip_longest
-from pathlib import Path
 
 import numpy as np
-from lhotse import SupervisionSegment
-from lhotse.cut import Cut
 
 from frontend.asr.features import Mfcc
 from frontend.asr.hmm import Hmm, Mixtures
@@ -23,17 +15,13 @@ from frontend.dereverb.decay import RoomDecay
 from frontend.dereverb.envelope import late_share
 from frontend.dereverb.orientation import OrientationModel
 from frontend.dereverb.rtf_filter import corrected_envelope
-from frontend.errors import FrontendError
 from frontend.model import save_model
 from frontend.parallel import Workers, parallel_map
 from frontend.recipe.align import ADAPTATION_ITERATIONS
 from frontend.recipe.alignments import Alignments
-from frontend.recipe.experiment import Cuts, Experiment
-from frontend.recipe.kaldi_model import KaldiModel
+from frontend.recipe.experiment import Experiment
+from frontend.recipe.groups import Aligned, angle_groups, kaldi_groups, mixture
 from frontend.recipe.room import room_decay, true_envelope
-from frontend.recipe.speech import frontal
-from frontend.recipe.stream import Stream
-from frontend.seeds import random_source
 from frontend.signal import SAMPLING_RATE
 from frontend.signal.bands import BANDS
 from frontend.signal.stft import Stft
@@ -43,8 +31,6 @@ from frontend.training.rtf_filter import fit_filter
 from frontend.training.weights import fit_weights, suppressed_fbank
 
 log = logging.getLogger(__name__)
-
-Aligned = Sequence[tuple[Cut, np.ndarray]]
 
 _RECORDED_SETTINGS = (
     "format language rt60 snr smallest_room largest_room distances thetas directivity_spread "
@@ -125,49 +111,6 @@ class _Fitter:
         )
 
 
-def _labels(cuts: Cuts) -> Stream[SupervisionSegment]:
-    return cuts.map(lambda cut: cut.supervisions[0])
-
-
-def _groups(cuts: Cuts, states: Callable[[Cut], np.ndarray], limit: int) -> dict[float, Aligned]:
-    """Up to `limit` cuts for each angle. Takes recorded at the most angles come first."""
-    frontal(cuts)
-    takes = Counter(take for take, _ in {(own.utterance, own.angle) for own in _labels(cuts)})
-
-    def rank(cut: Cut) -> tuple[int, float]:
-        take = cut.supervisions[0].utterance
-        return -takes[take], random_source(take).random()
-
-    best: dict[float, list[tuple[tuple[int, float], Cut]]] = {}
-    for cut in cuts:
-        group = best.setdefault(cut.supervisions[0].angle, [])
-        bisect.insort(group, (rank(cut), cut), key=lambda pair: pair[0])
-        del group[limit:]
-    return {angle: [(cut, states(cut)) for _, cut in best[angle]] for angle in sorted(best)}
-
-
-def _kaldi_groups(
-    experiment: Experiment, cuts: Cuts
-) -> tuple[dict[float, Aligned], Mixtures, Mfcc]:
-    config, angles = experiment.config, {own.angle for own in _labels(cuts)}
-    assert config.kaldi_model and config.kaldi_mfcc
-    with tempfile.TemporaryDirectory(dir=experiment.folder(5)) as scratch:
-        model = KaldiModel.read(config.kaldi_model, config.kaldi_mfcc, Path(scratch, "pdfs.ark"))
-        cuts = cuts.filter(model.key)
-        if missing := angles - {own.angle for own in _labels(cuts)}:
-            raise FrontendError(
-                f"{config.kaldi_model}: no utterance at theta {min(missing):g} has an alignment "
-                f"there; its ids are like {next(iter(model.alignments), '')!r}"
-            )
-        return _groups(cuts, model.states, config.fit_utterances), model.mixtures, model.mfcc
-
-
-def _mixture(groups: list[Aligned]) -> Aligned:
-    """The angles in turn, each starting from another sentence."""
-    turned = [[*group[k:], *group[:k]] for k, group in enumerate(groups)]
-    return [item for row in zip_longest(*turned) for item in row if item is not None]
-
-
 def _report(model: OrientationModel, groups: dict[float, Aligned], simulated: bool) -> None:
     envelope = model.room.envelopes[-1]
     for k, (angle, group) in enumerate(groups.items()):
@@ -190,7 +133,7 @@ def fit(experiment: Experiment) -> None:
     config, jobs, source = experiment.config, experiment.workers, experiment.folder(4)
     states = Alignments(source / "states.ark")
     cuts = experiment.cuts(3, "train").filter(lambda cut: cut.id in states)
-    by_angle = _groups(cuts, lambda cut: states[cut.id], config.fit_utterances)
+    by_angle = angle_groups(cuts, lambda cut: states[cut.id], config.fit_utterances)
     groups, zero = list(by_angle.values()), list(by_angle).index(0)
     reverberant = Hmm.load(source / "reverberant.safetensors")
     clean = Hmm.load(source / "dry.safetensors") if config.simulated else reverberant
@@ -203,14 +146,14 @@ def fit(experiment: Experiment) -> None:
 
     aligned, fit_strengths = groups, fitter.strengths
     if config.kaldi_model:
-        theirs, mixtures, mfcc = _kaldi_groups(experiment, cuts)
+        theirs, mixtures, mfcc = kaldi_groups(experiment, cuts)
         aligned = list(theirs.values())
         fit_strengths = partial(fitter.strengths_against, mixtures, mfcc)
         log.info("  filters and gains are fitted against Kaldi's %d pdfs", len(mixtures.weights))
     strengths = np.array(list(parallel_map(fit_strengths, aligned, jobs, "RTF filters")))
     # What frontal speech gains from a filter is due to the HMM's imperfection, not to orientation.
     strengths -= strengths[zero].copy()
-    searches = [(_mixture(groups), strengths[zero]), *zip(groups, strengths, strict=True)]
+    searches = [(mixture(groups), strengths[zero]), *zip(groups, strengths, strict=True)]
     searches += [(group, None) for group in groups if config.simulated]
     pooled, *weights = parallel_map(fitter.weights, searches, jobs, "suppression weights")
     gains = parallel_map(partial(fitter.gains, aligned[zero]), aligned, jobs, "gain tables")

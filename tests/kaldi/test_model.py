@@ -21,6 +21,7 @@ from frontend.model import load_model
 from frontend.recipe import align, beamform, fit, prepare, simulate
 from frontend.recipe.config import Config
 from frontend.recipe.experiment import Experiment
+from frontend.recipe.groups import angle_groups
 from frontend.recipe.kaldi_model import KaldiModel, read_mfcc
 from frontend.signal.bands import BANDS
 from frontend.signal.fbank import fbank
@@ -115,7 +116,7 @@ def test_the_fitted_filter_raises_kaldis_likelihood_and_the_gains_restore_the_hi
     cuts = experiment.cuts(3, "train").filter(theirs.key)
     examples = [
         Example(cut.load_audio(), [], states, model.room.envelopes[0], None, "all")
-        for cut, states in fit._groups(cuts, theirs.states, 50)[180][-15:]
+        for cut, states in angle_groups(cuts, theirs.states, 50)[180][-15:]
     ]
     objective = FilterObjective(examples, theirs.mixtures, mfcc=theirs.mfcc)
     assert objective(model.strengths[1])[0] > objective(np.zeros(BANDS))[0] + 0.02
