@@ -15,7 +15,7 @@ run: install
 	recipes/jnas/run.sh $(ARGS)
 
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 .venv-k2/.installed: local/install_k2.sh constraints.txt
 	local/install_k2.sh .venv-k2
