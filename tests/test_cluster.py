@@ -2,11 +2,13 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -133,7 +135,9 @@ def test_workers_are_submitted_to_a_queue_and_cancelled(tmp_path, distant, queue
         subprocess.run(command, cwd=tmp_path, env=os.environ | environment, check=True, timeout=100)
     finally:
         jobs = (tmp_path / "jobs").read_text().split()
-        subprocess.run(["pkill", "--pgroup", ",".join(jobs)])
+        for job in jobs:
+            with suppress(ProcessLookupError):
+                os.killpg(int(job), signal.SIGKILL)
     np.testing.assert_array_equal(
         *(soundfile.read(tmp_path / p)[0] for p in ("a.wav", "out/wav/a.wav"))
     )

@@ -56,6 +56,8 @@ def to_kaldi(cuts: CutSet, folder: PathLike, jobs: int = 1) -> None:
             tables["utt2theta"][key] = f"{parse_angle(theta):g}"
         if (gender := (own.gender or "")[:1].lower()) in ("f", "m"):
             genders[talker] = gender
+    if genders.keys() != set(talkers.values()):  # Kaldi wants all or none.
+        genders = {}
     names, order = {key: key for key in talkers}, [talkers[key] for key in sorted(talkers)]
     if order != sorted(order):
         log.info("each id gets its speaker's in front, so that they sort alike")
