@@ -10,9 +10,9 @@ from lhotse.cut import Cut
 from lhotse.utils import fastcopy
 
 from frontend.angles import parse_angle
-from frontend.arrays import load_array
+from frontend.arrays import load_positions
 from frontend.errors import FrontendError, naming
-from frontend.files import PathLike, file_name, refuse_to_overwrite
+from frontend.files import PathLike, refuse_to_overwrite, wave_name
 from frontend.interop.cuts import on_new_recording
 from frontend.interop.lazy import check_recording, convert_cuts, with_transform
 from frontend.interop.loading import audio_errors
@@ -56,7 +56,7 @@ class _Reverberate:
             if self.out_dir is None:
                 cut = with_transform(cut, room, "room", room)
             else:
-                refuse_to_overwrite([path := self.out_dir / f"{file_name(cut.id)}.wav"])
+                refuse_to_overwrite([path := self.out_dir / wave_name(cut.id)])
                 with audio_errors():
                     samples = cut.load_audio()
                 cut = on_new_recording(cut, path, room.heard_by(self.array, samples))
@@ -82,9 +82,7 @@ def reverberate(
     `array`, the audio is made now and written to `out_dir`.
     """
     given = {"rt60": rt60, "distance": distance, "theta": theta, "snr": snr}
-    microphones = None if array is None else load_array(array)
-    if microphones is not None and not isinstance(microphones, MicrophoneArray):
-        raise FrontendError(f"{array}: simulation needs the microphones' positions")
+    microphones = None if array is None else load_positions(array)
     if array is not None and out_dir is None:
         raise FrontendError("an array makes new recordings, so it needs an out_dir")
     convert = _Reverberate(

@@ -60,6 +60,10 @@ def file_name(identifier: str) -> str:
     return "%2E" + name[1:] if name.startswith(".") else name
 
 
+def wave_name(identifier: str) -> str:
+    return f"{file_name(identifier)}.wav"
+
+
 def refuse_to_overwrite(paths: Iterable[Path]) -> None:
     for path in paths:
         if os.path.lexists(path):

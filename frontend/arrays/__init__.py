@@ -8,7 +8,7 @@ from frontend.arrays.sofa import read_sofa
 from frontend.arrays.text import read_positions
 from frontend.errors import FrontendError
 from frontend.files import PathLike
-from frontend.spatial.geometry import PRESETS, Array
+from frontend.spatial.geometry import PRESETS, Array, MicrophoneArray
 
 _READERS = {".cfg": read_odas, ".zip": read_hark, ".sofa": read_sofa}
 
@@ -23,3 +23,10 @@ def load_array(array: PathLike | Array) -> Array:
     if not path.is_file():
         raise FrontendError(f"{array}: neither a file nor an array preset ({', '.join(PRESETS)})")
     return _READERS.get(path.suffix.lower(), read_positions)(path)
+
+
+def load_positions(array: PathLike) -> MicrophoneArray:
+    """An array that can be simulated, which measured responses cannot."""
+    if not isinstance(loaded := load_array(array), MicrophoneArray):
+        raise FrontendError(f"{array}: simulation needs the microphones' positions")
+    return loaded

@@ -12,7 +12,7 @@ from lhotse.cut import Cut
 from frontend.angles import parse_angle
 from frontend.corpora.common import Listed, Parts, utterance_cut
 from frontend.errors import FrontendError, naming
-from frontend.files import file_name, read_table
+from frontend.files import read_table, wave_name
 from frontend.interop import kaldi
 from frontend.interop.audio import write_audio
 from frontend.signal.stored import Waveform
@@ -64,7 +64,7 @@ def _part(folder: Path, copies: Path) -> list[Listed]:
     found: list[Listed] = []
     for entry, segments in kaldi.read_recordings(folder):
         for segment in segments:
-            key, path = segment.id, str(copies / f"{file_name(segment.id)}.wav")
+            key, path = segment.id, str(copies / wave_name(segment.id))
             if key not in texts or key not in thetas:
                 table = "utt2theta" if key in texts else "text"
                 raise FrontendError(f"{folder}: {key}: not listed in {table}")

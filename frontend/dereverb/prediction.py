@@ -12,11 +12,10 @@ _WHITE_NOISE = 1e-6
 
 
 def frames_of(samples: np.ndarray, hop: int, hops: int) -> np.ndarray:
-    """`(..., frame, sample)`: a window of `hops` centred on each hop, padded with silence."""
+    """`(frame, sample)`: a window of `hops` centred on each hop, padded with silence."""
     before = (hops - 1) * hop // 2
-    padding = before, (hops - 1) * hop - before + -samples.shape[-1] % hop
-    padded = np.pad(samples, [*[(0, 0)] * (samples.ndim - 1), padding])
-    return sliding_window_view(padded, hops * hop, -1)[..., ::hop, :]
+    padding = before, (hops - 1) * hop - before + -len(samples) % hop
+    return sliding_window_view(np.pad(samples, padding), hops * hop)[::hop]
 
 
 def levinson(correlations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -18,9 +18,10 @@ from frontend.interop.audio import (
 )
 from frontend.interop.job import Job
 from frontend.interop.streams import STANDARD, reading, writing
+from frontend.signal.stored import Waveform
 
 _MANIFESTS = (".jsonl", ".jsonl.gz", ".json", ".json.gz", ".yaml", ".yaml.gz")
-_KALDI_TABLES = ("text", "utt2spk", "utt2theta", "utt2distance", "utt2lang", "utt2uniq")
+_KALDI_TABLES = ("text", "utt2spk", "utt2distance", "utt2lang", "utt2uniq")
 
 
 def _names(name: Path) -> list[str]:
@@ -61,15 +62,10 @@ def _enhance_folder(source: Path, target: Path, job: Job) -> None:
 
 
 def _utterances(job: Job, recording: kaldi.Recording) -> list[tuple[str, bytes]]:
-    (entry, segments), done = recording, []
-    with job.tally.attempt(*(segment.id for segment in segments)):
-        samples, rate = kaldi.read_entry(entry, segments[0].id)
-        for segment in segments:
-            key = segment.id
-            with job.tally.attempt(key), naming(key):
-                clean = job.enhance(segment.cut(samples, rate), rate, job.theta_of(key))
-                done.append((key, wave_bytes(clean, rate, key)))
-    return done
+    def enhanced(key: str, samples: Waveform, rate: int) -> bytes:
+        return wave_bytes(job.enhance(samples, rate, job.theta_of(key)), rate, key)
+
+    return kaldi.map_segments(enhanced, recording, job.tally)
 
 
 def _enhance_kaldi(source: str, target: str, job: Job) -> None:
@@ -83,7 +79,7 @@ def _enhance_kaldi(source: str, target: str, job: Job) -> None:
         folder = Path(source)
         recordings = listed = kaldi.read_recordings(folder)
         keys, count = [own.id for _, segments in listed for own in segments], len(listed)
-        tables = {name: kaldi.read_values(folder / name) for name in _KALDI_TABLES}
+        tables |= {name: kaldi.read_values(folder / name) for name in _KALDI_TABLES}
         genders, labels = kaldi.read_values(folder / "spk2gender"), kaldi.read_thetas(folder)
         if isinstance(job.theta, dict):
             job.theta = labels | job.theta

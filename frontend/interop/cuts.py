@@ -11,7 +11,7 @@ from lhotse.cut import Cut
 from frontend.angles import log_unknown, parse_angle
 from frontend.dereverb.orientation import DEFAULT_METHOD
 from frontend.errors import FrontendError, naming
-from frontend.files import PathLike, file_name, refuse_to_overwrite
+from frontend.files import PathLike, refuse_to_overwrite, wave_name
 from frontend.interop.audio import open_audio, write_audio
 from frontend.interop.job import Job
 from frontend.interop.lazy import check_recording, convert_cuts, on_recording, with_transform
@@ -84,7 +84,7 @@ class _Dereverberate:
                 response = next(map(str, _labels(cut, "response")), None)
             if self.out_dir is None:
                 return self._lazy(cut, theta, response)
-            path = self.out_dir / f"{file_name(cut.id)}.wav"
+            path = self.out_dir / wave_name(cut.id)
             refuse_to_overwrite([path])
             return write_enhanced(cut, path, Job(self.frontend, {}, response=response), theta)
 

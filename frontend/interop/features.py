@@ -1,6 +1,7 @@
 """Kaldi's 40-dimensional fbank for Lhotse cuts."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -64,7 +65,7 @@ class _NamedFile(NumpyFilesWriter):
         return super().write(self._key, value)
 
 
-def with_features(folder: Path, cut: Cut) -> Cut:
+def _stored(folder: Path, cut: Cut) -> Cut:
     with naming(f"cut {cut.id}"), audio_errors():
         check_recording(cut)
         if cut.num_channels > 1:
@@ -72,8 +73,8 @@ def with_features(folder: Path, cut: Cut) -> Cut:
         return cut.compute_and_store_features(KaldiFbank(), _NamedFile(folder, cut.id))
 
 
-def _store(folder: Path, cuts: list[Cut]) -> list[Cut]:
-    return [with_features(folder, cut) for cut in cuts]
+def with_features(folder: Path, cuts: Iterable[Cut]) -> list[Cut]:
+    return [_stored(folder, cut) for cut in cuts]
 
 
 def store_features(cuts: CutSet, folder: PathLike, jobs: int = 1) -> CutSet:
@@ -83,5 +84,7 @@ def store_features(cuts: CutSet, folder: PathLike, jobs: int = 1) -> CutSet:
     """
     refuse_to_overwrite([Path(folder)])
     check_ids(cuts := cuts.to_eager())
-    parts = parallel_map(partial(_store, Path(folder).absolute()), batches(cuts, 16), jobs, "fbank")
+    parts = parallel_map(
+        partial(with_features, Path(folder).absolute()), batches(cuts, 16), jobs, "fbank"
+    )
     return CutSet([cut for part in parts for cut in part])

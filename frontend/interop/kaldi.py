@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -10,9 +10,10 @@ from pathlib import Path
 
 from frontend.angles import read_angles
 from frontend.errors import FrontendError, naming
-from frontend.files import atomic, file_name, read_table, refuse_to_overwrite, write_text
+from frontend.files import atomic, read_table, refuse_to_overwrite, wave_name, write_text
 from frontend.interop.archives import Write, read_script, read_wave
 from frontend.interop.audio import Source, audio_shape, open_audio
+from frontend.interop.job import Tally
 from frontend.interop.streams import reading, split_offset
 from frontend.signal.stored import Waveform
 
@@ -67,6 +68,19 @@ def entry_source(entry: str | bytes) -> Source:
 def read_entry(entry: str | bytes, key: str = "") -> tuple[Waveform, int]:
     """The audio that a `wav.scp` entry names. Errors cite the entry, or else `key`."""
     return open_audio(entry_source(entry), entry if isinstance(entry, str) else key)
+
+
+def map_segments[Result](
+    work: Callable[[str, Waveform, int], Result], recording: Recording, tally: Tally
+) -> list[tuple[str, Result]]:
+    """`work` gets each utterance's id, audio and rate. Those that fail go to `tally`."""
+    (entry, segments), done = recording, []
+    with tally.attempt(*(segment.id for segment in segments)):
+        samples, rate = read_entry(entry, segments[0].id)
+        for segment in segments:
+            with tally.attempt(segment.id), naming(segment.id):
+                done.append((segment.id, work(segment.id, segment.cut(samples, rate), rate)))
+    return done
 
 
 def _segment(key: str, where: str, value: str) -> Segment:
@@ -155,7 +169,7 @@ def writing_folder(
     audio, durations = {}, {}
 
     def place(key: str) -> Path:
-        return folder.absolute() / "wav" / f"{file_name(key)}.wav"
+        return folder.absolute() / "wav" / wave_name(key)
 
     def write(key: str, wave: bytes) -> None:
         refuse_to_overwrite([path := place(key)])

@@ -7,31 +7,29 @@ import kaldiio
 import numpy as np
 import torch
 
-from frontend.errors import FrontendError, naming
+from frontend.errors import FrontendError
 from frontend.files import atomic, refuse_to_overwrite, write_text
 from frontend.interop import kaldi
 from frontend.interop.job import Tally
 from frontend.parallel import Workers, parallel_map
 from frontend.signal.fbank import OPTIONS, fbank
+from frontend.signal.stored import Waveform
 
 _OUTPUTS = ("feats.scp", "feats.ark", "cmvn.scp", "cmvn.ark", "utt2num_frames", "conf/fbank.conf")
 _SHORTEST = 0.025
 
 
-def _features(recording: kaldi.Recording) -> tuple[list[tuple[str, int, np.ndarray]], Tally]:
-    (entry, segments), tally, done = recording, Tally(), []
-    with tally.attempt(*(segment.id for segment in segments)):
-        samples, rate = kaldi.read_entry(entry)
-        for segment in segments:
-            with tally.attempt(segment.id), naming(segment.id):
-                own = np.asarray(segment.cut(samples, rate))
-                if len(own) > 1:
-                    raise FrontendError(f"it has {len(own)} channels: run `enhance` first")
-                if own.shape[1] < _SHORTEST * rate:
-                    raise FrontendError("it is shorter than one frame")
-                features = fbank(torch.from_numpy(own), sample_frequency=rate)
-                done.append((segment.id, rate, features.numpy()))
-    return done, tally
+def _fbank(_: str, samples: Waveform, rate: int) -> tuple[int, np.ndarray]:
+    if len(samples) > 1:
+        raise FrontendError(f"it has {len(samples)} channels: run `enhance` first")
+    if samples.shape[1] < _SHORTEST * rate:
+        raise FrontendError("it is shorter than one frame")
+    return rate, fbank(torch.from_numpy(np.asarray(samples)), sample_frequency=rate).numpy()
+
+
+def _features(recording: kaldi.Recording) -> tuple[list[tuple[str, tuple[int, np.ndarray]]], Tally]:
+    tally = Tally()
+    return kaldi.map_segments(_fbank, recording, tally), tally
 
 
 def _write_matrices(path: Path, matrices: Iterator[tuple[str, np.ndarray]]) -> dict[str, str]:
@@ -54,7 +52,7 @@ def add_features(folder: Path, workers: Workers) -> None:
     def matrices() -> Iterator[tuple[str, np.ndarray]]:
         for done, own in parallel_map(_features, recordings, workers, "fbank"):
             tally.add(own)
-            for key, rate, features in done:
+            for key, (rate, features) in done:
                 rates.add(rate)
                 if len(rates) > 1:
                     raise FrontendError(f"{folder}: {key} is at {rate} Hz, unlike those before it")

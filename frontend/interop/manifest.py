@@ -7,14 +7,14 @@ from lhotse import CutSet
 from lhotse.cut import Cut
 
 from frontend.errors import naming
-from frontend.files import atomic, file_name, refuse_to_overwrite
+from frontend.files import atomic, refuse_to_overwrite, wave_name
 from frontend.interop.cuts import cut_theta, write_enhanced
 from frontend.interop.job import Job
 from frontend.interop.loading import check_ids, load_cuts
 
 
 def _path(folder: Path, cut: Cut) -> Path:
-    return folder / f"{file_name(cut.id)}.wav"
+    return folder / wave_name(cut.id)
 
 
 def _names(cut: Cut) -> list[str]:

@@ -10,7 +10,7 @@ from lhotse.cut import Cut
 from frontend.arrays import load_array
 from frontend.corpora.common import utterance_cut
 from frontend.errors import naming
-from frontend.files import file_name
+from frontend.files import wave_name
 from frontend.interop.audio import read_audio, write_audio
 from frontend.pipeline import Frontend
 from frontend.recipe.config import Config
@@ -32,7 +32,7 @@ def _beamform(config: Config, array: Array | None, folder: Path, cut: Cut) -> li
         beam = Frontend(array).steer(samples, SAMPLING_RATE)
     else:
         beam = steer(samples, SAMPLING_RATE, array)
-    path, labels = folder / f"{file_name(cut.id)}.wav", source.custom | {"located": beam.azimuth}
+    path, labels = folder / wave_name(cut.id), source.custom | {"located": beam.azimuth}
     write_audio(path, beam(samples), SAMPLING_RATE, "FLOAT")
     if config.simulated:
         labels["response"] = str(folder / "responses" / path.name)

@@ -10,7 +10,7 @@ from lhotse.utils import fastcopy
 
 from frontend.arrays import load_array
 from frontend.errors import FrontendError
-from frontend.files import file_name
+from frontend.files import wave_name
 from frontend.interop.cuts import cut_theta, dereverberate, write_enhanced
 from frontend.interop.features import with_features
 from frontend.interop.job import Job
@@ -19,7 +19,7 @@ from frontend.recipe.config import Config
 from frontend.recipe.experiment import Cuts, Experiment
 from frontend.recipe.external import through_command
 from frontend.recipe.rows import ROWS, Row
-from frontend.recipe.speech import dry_sources, extract_features, frontal
+from frontend.recipe.speech import dry_sources, frontal
 from frontend.seeds import random_source
 
 log = logging.getLogger(__name__)
@@ -90,7 +90,7 @@ def _treat(experiment: Experiment, name: str, row: Row, cuts: Sequence[Cut]) -> 
         }
         cuts = [
             write_enhanced(
-                cut, folder / f"{file_name(cut.id)}.wav", jobs[cut.num_channels > 1], cut_theta(cut)
+                cut, folder / wave_name(cut.id), jobs[cut.num_channels > 1], cut_theta(cut)
             )
             for cut in cuts
         ]
@@ -98,7 +98,7 @@ def _treat(experiment: Experiment, name: str, row: Row, cuts: Sequence[Cut]) -> 
         cuts = [_first_microphone(cut, config) for cut in cuts]
     elif row.method != "none":
         cuts = dereverberate(CutSet(cuts), experiment.folder(5), method=row.method, quiet=True)
-    return [with_features(experiment.folder(6) / "fbank" / name, cut) for cut in cuts]
+    return with_features(experiment.folder(6) / "fbank" / name, cuts)
 
 
 def _make(experiment: Experiment, name: str, row: Row, cuts: Cuts) -> None:
@@ -122,23 +122,23 @@ def training_speech(experiment: Experiment, model: str) -> Cuts:
     return experiment.cuts(6, f"train-{model}")
 
 
-def tested_speech(experiment: Experiment, name: str) -> Cuts:
+def _stored_as(name: str) -> str:
     """Rows that differ only in their recogniser share the beam's features."""
-    row = ROWS[name]
-    return experiment.cuts(6, "none" if (row.method, row.audio) == ("none", "beam") else name)
+    return "none" if (ROWS[name].method, ROWS[name].audio) == ("none", "beam") else name
+
+
+def tested_speech(experiment: Experiment, name: str) -> Cuts:
+    return experiment.cuts(6, _stored_as(name))
 
 
 def enhance(experiment: Experiment) -> None:
     config = experiment.config
     for name, row in table_rows(config).items():
         log.info("  %s", row.title)
+        cuts = _told(_source(experiment, row, "test"), row, config.seed)
         if row.audio == "dry":
-            dry = dry_sources(experiment, config.evaluate, experiment.cuts(2, "test"))
-            extract_features(experiment, 6, name, dry)
-        elif (row.method, row.audio) == ("none", "beam"):
-            extract_features(experiment, 6, "none", experiment.cuts(3, "test"))
-        else:
-            _make(experiment, name, row, _told(_source(experiment, row, "test"), row, config.seed))
+            cuts = dry_sources(experiment, config.evaluate, cuts)
+        _make(experiment, _stored_as(name), row, cuts)
     for model in models(config):
         if model not in ("dry", "none"):
             log.info("  training speech for %s", " ".join(ROWS[model].title.split()))

@@ -10,7 +10,7 @@ import numpy as np
 from lhotse.cut import Cut
 
 from frontend.errors import FrontendError
-from frontend.files import file_name
+from frontend.files import wave_name
 from frontend.interop.audio import read_at_rate, write_audio
 from frontend.interop.cuts import on_new_recording
 from frontend.interop.streams import check_status
@@ -21,7 +21,7 @@ _SLACK = 0.1
 
 def through_command(command: Sequence[str], cuts: Sequence[Cut], folder: Path) -> list[Cut]:
     """`{in}` in its arguments is a folder of WAV files. It makes `{out}`, with the same names."""
-    done, names = [], [f"{file_name(cut.id)}.wav" for cut in cuts]
+    done, names = [], [wave_name(cut.id) for cut in cuts]
     with tempfile.TemporaryDirectory() as scratch:
         source, target = Path(scratch, "in"), Path(scratch, "out")
         for cut, name in zip(cuts, names, strict=True):

@@ -9,11 +9,10 @@ from pathlib import Path
 import numpy as np
 from lhotse.cut import Cut
 
-from frontend.arrays import load_array
+from frontend.arrays import load_positions
 from frontend.asr.train import usable
 from frontend.corpora.common import utterance_cut
-from frontend.errors import FrontendError
-from frontend.files import file_name
+from frontend.files import wave_name
 from frontend.interop.audio import write_audio
 from frontend.recipe.config import Config
 from frontend.recipe.experiment import Experiment, save_cuts
@@ -23,7 +22,7 @@ from frontend.seeds import random_source
 from frontend.signal import SAMPLING_RATE
 from frontend.simulation.directivity import SPEECH, Directivity
 from frontend.simulation.scene import build_scene, room_of
-from frontend.spatial.geometry import PRESETS, MicrophoneArray
+from frontend.spatial.geometry import PRESETS
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +49,7 @@ def _record(config: Config, folder: Path, take: _Take) -> list[Cut]:
     directivity = Directivity.read(config.directivity) if config.directivity else SPEECH
     directivity = directivity.varied(rng, config.directivity_spread)
     alone = rng.random() < config.one_microphone_share and take.training
-    array = PRESETS["mono"] if alone else load_array(str(config.array))
-    if not isinstance(array, MicrophoneArray):
-        raise FrontendError(f"{config.array}: simulation needs the microphones' positions")
+    array = PRESETS["mono"] if alone else load_positions(str(config.array))
     thetas = [0.0, *(theta for theta in take.thetas if theta != 0)]
     scene = build_scene(room, array, take.distance, directivity, thetas, rng)
     recordings = scene.render(take.cut.load_audio().mean(0, keepdims=True), snr, rng)
@@ -62,7 +59,7 @@ def _record(config: Config, folder: Path, take: _Take) -> list[Cut]:
     for theta, recording, response in zip(thetas, recordings, responses, strict=True):
         if theta in take.thetas:
             key = f"{take.cut.id}_{take.distance:g}m_{theta:+g}"
-            path = folder / f"{file_name(key)}.wav"
+            path = folder / wave_name(key)
             response_path = folder / "responses" / path.name
             write_audio(path, recording, SAMPLING_RATE)
             write_audio(response_path, response, SAMPLING_RATE)

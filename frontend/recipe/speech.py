@@ -1,7 +1,6 @@
 """Cuts as the HMM needs them: words, pronunciations and stored features."""
 
 from functools import partial
-from pathlib import Path
 
 import torch
 from lhotse.cut import Cut
@@ -16,13 +15,9 @@ from frontend.recipe.experiment import Cuts, Experiment
 from frontend.signal import FRAME_SHIFT, SAMPLING_RATE
 
 
-def _featured(folder: Path, cut: Cut) -> list[Cut]:
-    return [with_features(folder, cut)]
-
-
 def extract_features(experiment: Experiment, stage: int, name: str, cuts: Cuts) -> Cuts:
-    work = partial(_featured, experiment.folder(stage) / "fbank" / name)
-    return experiment.make_cuts(stage, name, work, cuts)
+    work = partial(with_features, experiment.folder(stage) / "fbank" / name)
+    return experiment.make_batches(stage, name, work, cuts)
 
 
 def features(cut: Cut) -> torch.Tensor:

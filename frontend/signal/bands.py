@@ -26,17 +26,20 @@ def triangles(positions: np.ndarray, centres: np.ndarray) -> np.ndarray:
 MEL_EDGES = np.linspace(mel(LOWEST_FREQUENCY), mel(SAMPLING_RATE / 2), MEL_BINS + 2)
 _BAND_CENTRES = MEL_EDGES[1:-1].reshape(BANDS, -1).mean(1)
 
-BANDS_TO_MEL = triangles(MEL_EDGES[1:-1], _BAND_CENTRES)
-"""`(mel bin, band)`: spreads one value a band over the filterbank."""
-
 
 def bands_to_filterbank(options: Mapping[str, Any]) -> np.ndarray:
-    """The same for the `fbank` with these options. Its energy, if any, has the bands' mean."""
+    """`(bin, band)`: spreads one value a band over the `fbank` with these options.
+
+    Its energy, if it has any, gets the bands' mean.
+    """
     low, high = options.get("low_freq", LOWEST_FREQUENCY), options.get("high_freq", 0)
     high = high if high > 0 else SAMPLING_RATE / 2 + high
     edges = np.linspace(mel(low), mel(high), options.get("num_mel_bins", MEL_BINS) + 2)
     energy = np.full((int(options.get("use_energy", False)), BANDS), 1 / BANDS, np.float32)
     return np.concatenate([energy, triangles(edges[1:-1], _BAND_CENTRES)])
+
+
+BANDS_TO_MEL = bands_to_filterbank({})
 
 
 def bands_to_bins(stft: Stft) -> np.ndarray:
