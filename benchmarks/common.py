@@ -28,6 +28,7 @@ def parser(description):
     options.add_argument("--model", help="default: the shipped one")
     options.add_argument("--rooms", type=int, default=30)
     options.add_argument("--cache", type=Path, default=Path("exp/cache"), help="of hypotheses")
+    options.add_argument("--nj", type=int, default=2, help="processes that recognise")
     return options
 
 

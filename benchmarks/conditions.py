@@ -40,6 +40,12 @@ class Recording:
     theta: float | None
 
 
+def with_response(meeting, path):
+    response = np.pad(read_audio(path)[0], ((0, 0), (LEAD, 0)))
+    direct = np.argmax(np.abs(response).max(0) > 0.3 * np.abs(response).max())
+    return replace(meeting, responses=response[None, :, direct - LEAD :])
+
+
 @dataclass(frozen=True)
 class Scenes:
     """The recordings of utterance `number`, whose waveform is `dry`."""
@@ -65,10 +71,7 @@ class Scenes:
 
     def _measured(self, paths, array, rng):
         """A measured response, with the noise of a simulated room."""
-        response = np.pad(read_audio(paths[self.number % len(paths)])[0], ((0, 0), (LEAD, 0)))
-        direct = np.argmax(np.abs(response).max(0) > 0.3 * np.abs(response).max())
-        meeting = self._talker(array, [0], rng)
-        return replace(meeting, responses=response[None, :, direct - LEAD :])
+        return with_response(self._talker(array, [0], rng), paths[self.number % len(paths)])
 
     def __call__(self, condition):
         rng, tuning = self._rng(1 + [*CONDITIONS, *MILD].index(condition)), self.part == "tune"

@@ -46,7 +46,7 @@ def utterances(options):
     return [cuts[k] for k in order[: options.rooms]]
 
 
-def recognised(options, cells, numbered):
+def recognised(options, systems, cells, numbered):
     """For each (condition, system): errors, the reference's length, and if the output ran away."""
     number, cut = numbered
     scenes = Scenes(options.data, options.part, number, cut.load_audio()[:1])
@@ -75,9 +75,11 @@ class Counts:
     cells: dict
 
     @staticmethod
-    def of(options, cells):
-        work = partial(recognised, options, [(DRY, UNTOUCHED), *cells])
-        rows = list(parallel_map(work, list(enumerate(utterances(options))), 2, "utterances"))
+    def of(options, cells, systems=systems):
+        work = partial(recognised, options, systems, [(DRY, UNTOUCHED), *cells])
+        rows = list(
+            parallel_map(work, list(enumerate(utterances(options))), options.nj, "utterances")
+        )
         return Counts({cell: np.array([row[cell] for row in rows]).T for cell in rows[0]})
 
     def errors(self, conditions, system):

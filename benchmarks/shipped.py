@@ -33,10 +33,10 @@ def run(options, numbered):
         DRY: dry,
         "dry, enhanced": blind.enhance(dry, RATE),
         FAR: far[:1],
-        "room, 1 microphone": blind.enhance(far[:1], RATE),
+        "room, 1 microphone, --theta unknown": blind.enhance(far[:1], RATE, "unknown"),
         "room, 1 microphone, --theta": blind.enhance(far[:1], RATE, theta),
-        "room, 4 microphones": blind.enhance(far, RATE),
-        "room, 4 microphones, --array": told.enhance(far, RATE),
+        "room, 4 microphones, --theta unknown": blind.enhance(far, RATE, "unknown"),
+        "room, 4 microphones, --array --theta unknown": told.enhance(far, RATE, "unknown"),
         "room, 4 microphones, --array --theta": told.enhance(far, RATE, theta),
     }
     recognize = Pretrained("facebook/wav2vec2-base-960h", "en", options.cache)
@@ -52,7 +52,9 @@ def main():
     options = parser.parse_args()
     cuts = list(chain(*common.speakers(options.data, options.part)))
     chosen = common.random_source(options.part, 2).permutation(len(cuts))[: options.rooms]
-    rows = list(parallel_map(partial(run, options), [(k, cuts[k]) for k in chosen], 2, "rooms"))
+    rows = list(
+        parallel_map(partial(run, options), [(k, cuts[k]) for k in chosen], options.nj, "rooms")
+    )
     counts = {name: np.array([row[name] for row in rows]).T for name in rows[0]}
     lines = [[f"{len(rows)} utterances", "WER %", "points above untouched"]]
     for name, (errors, words) in counts.items():

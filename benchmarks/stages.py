@@ -18,8 +18,9 @@ def _patched(owner, name, substitute):
 
 ABLATIONS = {
     "told theta": lambda model, r: Frontend(r.array, model).enhance(r.samples, RATE, r.theta),
+    "theta unknown": lambda model, r: Frontend(r.array, model).enhance(r.samples, RATE, "unknown"),
     "no WPE": _patched(chain, "wpe", lambda spectrum, *_: spectrum),
     "no beam": _patched(chain.Stretch, "beam", lambda _, spectrum, __: spectrum[:, 0]),
     "no localiser": lambda model, r: Frontend(None, model).enhance(r.samples, RATE),
-    "no learned stage": _patched(chain.Estimator, "gains", lambda _, x, __: np.ones_like(x[0])),
+    "no learned stage": _patched(chain.Estimator, "gains", lambda _, x, *__: np.ones_like(x[0])),
 }

@@ -6,20 +6,26 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from frontend.augment import reverberate
     from frontend.errors import FrontendError
+    from frontend.facing.track import ThetaTrack
     from frontend.interop.cuts import dereverberate
     from frontend.interop.export import to_kaldi
     from frontend.interop.features import KaldiFbank, store_features
+    from frontend.interop.label_cuts import orient
     from frontend.interop.loading import load_cuts
     from frontend.interop.transform import FaceDereverb
     from frontend.pipeline import Frontend
+    from frontend.stream import Stream
 
 __all__ = [
     "FaceDereverb",
     "Frontend",
     "FrontendError",
     "KaldiFbank",
+    "Stream",
+    "ThetaTrack",
     "dereverberate",
     "load_cuts",
+    "orient",
     "reverberate",
     "store_features",
     "to_kaldi",
@@ -31,8 +37,11 @@ _HOMES = {
     "Frontend": "pipeline",
     "FrontendError": "errors",
     "KaldiFbank": "interop.features",
+    "Stream": "stream",
+    "ThetaTrack": "facing.track",
     "dereverberate": "interop.cuts",
     "load_cuts": "interop.loading",
+    "orient": "interop.label_cuts",
     "reverberate": "augment",
     "store_features": "interop.features",
     "to_kaldi": "interop.export",

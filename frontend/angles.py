@@ -3,13 +3,18 @@
 import logging
 import math
 import unicodedata
+from typing import Final
 
 from frontend.errors import FrontendError, naming
 from frontend.files import PathLike, read_table
 
 log = logging.getLogger(__name__)
 
-_NAME = r".*\.[A-Za-z]\w*(?=\s)|\S+"
+UNKNOWN: Final = "unknown"
+"""In place of an angle: use the parameters for all angles, and make no estimate."""
+
+FILE_NAME = r".*\.[A-Za-z]\w*(?=\s)|\S+"
+"""The key of a table: only a file's name, with its suffix, may have spaces in it."""
 
 
 def parse_angle(value: str | float) -> float:
@@ -24,9 +29,9 @@ def parse_angle(value: str | float) -> float:
 
 
 def read_angles(path: PathLike) -> dict[str, float]:
-    """Lines of `name degrees`. Only a file's name, with its suffix, may have spaces in it."""
+    """Lines of `name degrees`."""
     angles = {}
-    for key, (where, value) in read_table(path, key_pattern=_NAME).items():
+    for key, (where, value) in read_table(path, key_pattern=FILE_NAME).items():
         with naming(where):
             angles[key] = parse_angle(value)
     if not angles:
@@ -34,6 +39,6 @@ def read_angles(path: PathLike) -> dict[str, float]:
     return angles
 
 
-def log_unknown(count: int, total: int) -> None:
+def log_unlabelled(count: int, total: int) -> None:
     if count:
-        log.warning("%d of %d have no theta, so it counts as unknown", count, total)
+        log.warning("%d of %d have no theta, so it is estimated", count, total)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 from dataclasses import dataclass, fields
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +13,7 @@ from safetensors import SafetensorError
 
 from frontend.dereverb.decay import RoomDecay
 from frontend.dereverb.orientation import LEARNED, OrientationModel
+from frontend.dereverb.tuning import UNTUNED
 from frontend.errors import FrontendError
 from frontend.files import PathLike, atomic, read_text, write_text
 from frontend.signal import SAMPLING_RATE
@@ -22,7 +22,7 @@ FORMAT = 1
 SHIPPED = Path(__file__).parent / "models" / "default"
 
 _DESCRIPTION = "model.json"
-_PARTS = ("parameters", "localizer", "estimator")
+_PARTS = ("parameters", "localizer", "estimator", "live", "orienter", "tuning")
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,18 @@ class Model:
     networks: dict[str, dict[str, np.ndarray]]
     hashes: dict[str, str]
 
+    @property
+    def tuning(self) -> dict[str, np.ndarray]:
+        return self.networks.get("tuning", UNTUNED)
+
+    def part_hash(self, part: str) -> str:
+        return self.hashes.get(part) or load_model().hashes[part]
+
     def hash(self, method: str) -> str:
         """That of the weights which `method` runs on. By this a manifest knows its model."""
-        part = "estimator" if method == LEARNED else "parameters"
-        return self.hashes.get(part) or load_model().hashes[part]
+        if method != LEARNED:
+            return self.hashes["parameters"]
+        return self.part_hash("estimator") + self.hashes.get("tuning", "")
 
 
 def save_model(
@@ -65,6 +73,22 @@ def _file(part: str) -> str:
     return f"{part}.safetensors"
 
 
+def _copy(
+    folder: Path, base: PathLike | None, entries: dict[str, Any], files: dict[str, bytes]
+) -> None:
+    source = Path(base or SHIPPED)
+    parts = {part: (source / _file(part)).read_bytes() for part in load_model(source).hashes}
+    description = json.loads(read_text(source / _DESCRIPTION)) | entries
+    with atomic(folder) as temporary:
+        write_text(temporary / _DESCRIPTION, json.dumps(description, indent=2) + "\n")
+        for part, data in (parts | files).items():
+            (temporary / _file(part)).write_bytes(data)
+
+
+def copy_model(folder: Path, base: PathLike | None) -> None:
+    _copy(folder, base, {}, {})
+
+
 def save_with_network(
     folder: Path,
     base: PathLike | None,
@@ -73,15 +97,9 @@ def save_with_network(
     settings: dict[str, Any],
 ) -> None:
     """A copy of the model `base`, with this network in place of any that it has of that name."""
-    source, data = Path(base or SHIPPED), safetensors.numpy.save(parameters)
-    parts = load_model(source).hashes
-    description = json.loads(read_text(source / _DESCRIPTION))
-    description[name] = {"sha256": hashlib.sha256(data).hexdigest(), "settings": settings}
-    with atomic(folder) as temporary:
-        write_text(temporary / _DESCRIPTION, json.dumps(description, indent=2) + "\n")
-        for part in parts:
-            shutil.copyfile(source / _file(part), temporary / _file(part))
-        (temporary / _file(name)).write_bytes(data)
+    data = safetensors.numpy.save(parameters)
+    entry = {"sha256": hashlib.sha256(data).hexdigest(), "settings": settings}
+    _copy(folder, base, {name: entry}, {name: data})
 
 
 def _arrays(part: str, data: bytes, sha256: str) -> dict[str, np.ndarray]:

@@ -7,10 +7,14 @@ import numpy as np
 
 from frontend.angles import parse_angle
 from frontend.arrays import load_array
-from frontend.chain import Chain
+from frontend.chain import Chain, Estimate, Scene
+from frontend.dereverb.course import Course
 from frontend.dereverb.envelope import response_envelope
 from frontend.dereverb.orientation import BASELINES, DEFAULT_METHOD, LEARNED, check_method
 from frontend.errors import FrontendError, naming
+from frontend.facing.orienter import Orientation, Orienter
+from frontend.facing.reading import parse_theta
+from frontend.facing.track import Theta
 from frontend.files import PathLike
 from frontend.model import load_model, network_parameters
 from frontend.signal.compute import check_device, cores
@@ -41,16 +45,20 @@ def check_size(channels: int, length: int) -> None:
         raise FrontendError(f"the audio has over {MAX_SAMPLES:,} samples in all: split it")
 
 
+def check_rate(sampling_rate: int) -> None:
+    if not RATES[0] <= sampling_rate <= RATES[1]:
+        raise FrontendError(
+            f"the sampling rate is {sampling_rate} Hz, not {RATES[0]} to {RATES[1]}"
+        )
+
+
 def check_audio(samples: np.ndarray, sampling_rate: int) -> np.ndarray:
     """`samples` as a float32 waveform, if they can be one."""
     if samples.ndim not in (1, 2) or samples.dtype.kind not in "if":
         raise FrontendError(
             "audio must be real, signed and of shape (sample,) or (channel, sample)"
         )
-    if not RATES[0] <= sampling_rate <= RATES[1]:
-        raise FrontendError(
-            f"the sampling rate is {sampling_rate} Hz, not {RATES[0]} to {RATES[1]}"
-        )
+    check_rate(sampling_rate)
     samples = np.atleast_2d(samples)
     check_size(*samples.shape)
     samples = samples.astype(np.float32, copy=False)
@@ -92,7 +100,10 @@ class Frontend:
         self.array = None if array is None else load_array(array)
         self.model, self.method = load_model(model), method
         self._localizer = network_parameters(self.model, "localizer")
-        self._chain = Chain.of(network_parameters(self.model, "estimator"), device)
+        self._chain = Chain.of(
+            network_parameters(self.model, "estimator"), self.model.tuning, device
+        )
+        self._orienter = Orienter.of(network_parameters(self.model, "orienter"))
         self._arguments = (
             self.array,
             None if model is None else Path(model).absolute(),
@@ -108,27 +119,27 @@ class Frontend:
         self,
         samples: Waveform,
         sampling_rate: int,
-        theta: float | None = None,
+        theta: Theta | PathLike = None,
         azimuth: float | None = None,
         response: np.ndarray | None = None,
         noise: np.ndarray | None = None,
     ) -> np.ndarray:
         """Mono float32 of the same length, rate, scale and number of axes as `samples`.
 
-        Without `theta`, the orientation counts as unknown. Without `azimuth`, the beam
-        follows the talker who speaks most. `response` is for the method `true-response`: the
+        `theta` is an angle, a `ThetaTrack` or its CSV file, or `"unknown"`. Without it, and in a
+        track's gaps, it is estimated. Without `azimuth`, the beam follows the talker who speaks
+        most. `response` is for the method `true-response`: the
         room's impulse response at the same rate, in mono or with the channels of `samples`.
         """
         check_method(self.method, response is not None)
         if azimuth is not None and self.array is None:
             raise FrontendError("an azimuth needs an array")
-        theta, azimuth = (None if a is None else parse_angle(a) for a in (theta, azimuth))
+        given, azimuth = parse_theta(theta), None if azimuth is None else parse_angle(azimuth)
         audio, noise = self._microphones(samples, sampling_rate, noise)
         if not any(own.any() for own in pieces(audio)):
             clean = np.zeros((1, audio.shape[1]), np.float32)
         elif self.method == LEARNED:
-            tracks = self._tracks(audio, sampling_rate, noise)
-            clean = self._chain(audio, sampling_rate, theta, self.array, tracks, azimuth, noise)
+            clean = self._chain(audio, self._scene(audio, sampling_rate, given, azimuth, noise))
         elif self.method in BASELINES:
             clean = self._baseline(audio, self.steer(audio, sampling_rate, azimuth, noise))
         else:
@@ -143,8 +154,15 @@ class Frontend:
                 if len(response) > 1:
                     response = beam.held()(self._microphones(response, sampling_rate)[0])
                 envelope = response_envelope(response, sampling_rate)
-            clean = self._dereverberate(beam(audio), sampling_rate, theta, envelope)
+            course = self._course(audio, sampling_rate, given)
+            clean = self._dereverberate(beam(audio), sampling_rate, course, envelope)
         return clean[0] if np.ndim(samples) == 1 else clean
+
+    def orient(self, samples: Waveform, sampling_rate: int) -> Orientation:
+        """How far the talker faces away, from 0 to 180 degrees: left and right sound alike."""
+        return self._orienter.orientation(
+            self._microphones(samples, sampling_rate)[0], sampling_rate
+        )
 
     def localize(
         self,
@@ -197,7 +215,7 @@ class Frontend:
             return {}
         voices = separate(audio, sampling_rate, array, tracks, method, noise)
         return {
-            own.number: self._dereverberate(voice[None], sampling_rate)[0]
+            own.number: self._dereverberate(voice[None], sampling_rate, Course.steady(None))[0]
             for own, voice in zip(tracks, voices, strict=True)
         }
 
@@ -212,6 +230,28 @@ class Frontend:
         tracks = self._tracks(audio, sampling_rate, noise) if azimuth is None else []
         return steer(audio, sampling_rate, self.array, tracks[0] if tracks else azimuth, noise)
 
+    def estimate(self, samples: np.ndarray, sampling_rate: int) -> Estimate:
+        """The default chain on one utterance that is not silent, short of the model's tuning."""
+        audio = np.asarray(self._microphones(samples, sampling_rate)[0])
+        return self._chain.estimate(audio, 0, self._scene(audio, sampling_rate))
+
+    def _course(self, audio: Waveform, sampling_rate: int, theta: Theta) -> Course:
+        if self.method == "none":
+            return Course.steady(None)
+        return self._orienter.course(audio, sampling_rate, theta)
+
+    def _scene(
+        self,
+        audio: Waveform,
+        sampling_rate: int,
+        theta: Theta = None,
+        azimuth: float | None = None,
+        noise: np.ndarray | None = None,
+    ) -> Scene:
+        course = self._course(audio, sampling_rate, theta)
+        tracks = self._tracks(audio, sampling_rate, noise)
+        return Scene(sampling_rate, course, self.array, tracks, azimuth, noise)
+
     def _tracks(self, audio: Waveform, sampling_rate: int, noise: np.ndarray | None) -> list[Track]:
         if self.array is None or len(audio) == 1:
             return []
@@ -223,17 +263,17 @@ class Frontend:
         self,
         audio: np.ndarray,
         sampling_rate: int,
-        theta: float | None = None,
+        course: Course,
         envelope: np.ndarray | None = None,
     ) -> np.ndarray:
         if self.method == "none":
             return audio.copy()
         if self.method == LEARNED:
-            return self._chain(audio, sampling_rate, theta)
+            return self._chain(audio, Scene(sampling_rate, course))
         if self.method in BASELINES:
             return self._baseline(audio, steer(audio, sampling_rate))
         stft = Stft(sampling_rate)
-        return self.model.orientation.subtraction(audio, stft, self.method, theta, envelope)(audio)
+        return self.model.orientation.dereverberate(audio, stft, self.method, course, envelope)
 
     def _baseline(self, audio: Waveform, beam: Beam) -> np.ndarray:
         from frontend.dereverb.baselines import run_baseline  # scipy.signal is slow to import.

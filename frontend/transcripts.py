@@ -12,8 +12,23 @@ from frontend.tables import format_table
 
 log = logging.getLogger(__name__)
 
+_MOST_ANGLES, _STEP = 37, 30
 
-def score_files(reference: Path, hypothesis: Path, utt2theta: Path | None, unit: Unit) -> str:
+
+def _stepped(thetas: dict[str, float], step: int | None) -> dict[str, float]:
+    """Sizes, to the nearest `step`. Without one, angles stay as they are unless they are many."""
+    if step is None and len(set(thetas.values())) > _MOST_ANGLES:
+        log.info(
+            "there are many angles, so their sizes go to the nearest %d degrees", step := _STEP
+        )
+    if not step:
+        return thetas
+    return {key: min(180, (abs(own) + step / 2) // step * step) for key, own in thetas.items()}
+
+
+def score_files(
+    reference: Path, hypothesis: Path, utt2theta: Path | None, unit: Unit, step: int | None = None
+) -> str:
     """A table of error rates, with a line for each theta and one for all."""
     wanted, heard = (
         {key: text for key, (_, text) in read_table(path).items()}
@@ -44,7 +59,7 @@ def score_files(reference: Path, hypothesis: Path, utt2theta: Path | None, unit:
 
     groups: dict[str, list[str]] = {}
     if utt2theta:
-        thetas = read_angles(utt2theta)
+        thetas = _stepped(read_angles(utt2theta), step)
         for key in sorted(wanted, key=lambda key: thetas.get(key, 360)):
             groups.setdefault(f"{thetas[key]:g}" if key in thetas else "unknown", []).append(key)
     measure = "WER" if unit == "word" else "CER"

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scenes import RATE, babble, decibels, hall
 from scipy import signal
 
+from frontend.dereverb.course import Course
 from frontend.dereverb.envelope import (
     EARLY_LAGS,
     LAGS,
@@ -119,6 +120,7 @@ def test_durations_outside_every_template_use_the_back_off():
 def test_nearby_angles_give_nearby_audio(theta):
     samples, model = babble(0, RATE) + 0.2 * babble(1, RATE), load_model().orientation
     first, second = (
-        model.subtraction(samples, STFT, "rtf-gain", t)(samples) for t in (theta, theta + 360.5)
+        model.dereverberate(samples, STFT, "rtf-gain", Course.steady(t))
+        for t in (theta, theta + 360.5)
     )
     assert decibels(first - second, first) < -30

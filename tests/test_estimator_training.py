@@ -6,8 +6,9 @@ import torch
 import toy
 
 from frontend.asr.recognizer import Aligner
-from frontend.dereverb.estimator import FINE_BANDS, Estimator, band_centres, context
+from frontend.dereverb.estimator import FINE_BANDS, Estimator, band_centres, conditions
 from frontend.signal.bands import MEL_EDGES, mel
+from frontend.signal.context import Whole
 from frontend.training import estimator, optimize
 from frontend.training.estimator import UNALIGNED, Plan, fit_estimator, lesson, state_loss
 
@@ -17,13 +18,13 @@ def echoing(seed):
     rng = np.random.default_rng(seed)
     dry = np.repeat(rng.random((40, 8)) ** 8, 16, 1).repeat(4, 0).astype(np.float32)
     wet = np.apply_along_axis(np.convolve, 0, dry, 0.85 ** np.arange(40))[:160].astype(np.float32)
-    return lesson(np.stack([wet] * 3), context(0, 1), dry, np.full(160, UNALIGNED))
+    return lesson(np.stack([wet] * 3), conditions(0, 1), dry, np.full(160, UNALIGNED))
 
 
 def held_out_loss(parameters):
     own = echoing(99)
     powers = np.exp(own.logs.astype(np.float32))
-    gains = Estimator.of(parameters).gains(powers[:3], own.told) if parameters else 1
+    gains = Estimator.of(parameters).gains(powers[:3], own.told, Whole()) if parameters else 1
     parts = powers[0] * gains**2, powers[3], powers[0]
     return float(estimator.signal_loss(*(torch.tensor(part[None]) for part in parts)))
 
@@ -37,11 +38,11 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
     monkeypatch.setattr(optimize, "_SECONDS_A_CHECKPOINT", 0)
     steps, batch = [], estimator._batch
 
-    def recorded(lessons, size, step, device):
+    def recorded(lessons, plan, step):
         steps.append(step)
         if steps.count(3) == 1 and step == 3:
             raise KeyboardInterrupt
-        return batch(lessons, size, step, device)
+        return batch(lessons, plan, step)
 
     monkeypatch.setattr(estimator, "_batch", recorded)
     arguments = [echoing(0)], Plan(5, 1, 0.004), None, None, tmp_path / "checkpoint"
@@ -54,7 +55,7 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
 
 def test_dry_speech_is_its_own_target():
     dry = np.random.default_rng(0).random((160, FINE_BANDS), np.float32)
-    logs = lesson(np.stack([7 * dry] * 3), context(0, 1), dry, np.zeros(160)).logs
+    logs = lesson(np.stack([7 * dry] * 3), conditions(0, 1), dry, np.zeros(160)).logs
     np.testing.assert_allclose(logs[3], logs[0], atol=0.01)
 
 

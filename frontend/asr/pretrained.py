@@ -34,7 +34,7 @@ def precision() -> torch.dtype:
 
 
 @lru_cache(maxsize=1)
-def _load(name: str) -> tuple[Any, Any]:
+def load_recognizer(name: str) -> tuple[Any, Any]:
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -43,7 +43,7 @@ def _load(name: str) -> tuple[Any, Any]:
         whisper = transformers.AutoConfig.from_pretrained(name).model_type == "whisper"
         kind = transformers.AutoModelForSpeechSeq2Seq if whisper else transformers.AutoModelForCTC
         model = kind.from_pretrained(name, dtype=precision(), use_safetensors=True)
-        return transformers.AutoProcessor.from_pretrained(name), model.eval()
+        return transformers.AutoProcessor.from_pretrained(name), model.eval().requires_grad_(False)
     except (OSError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise FrontendError(
@@ -51,9 +51,39 @@ def _load(name: str) -> tuple[Any, Any]:
         ) from error
 
 
+def whisper_prompt(model: Any, language: str) -> dict[str, str]:
+    if not model.generation_config.is_multilingual:
+        return {}
+    if f"<|{language}|>" not in model.generation_config.lang_to_id:
+        raise FrontendError(f"the recogniser has no language {language!r}: give a code such as ja")
+    return {"language": language, "task": "transcribe"}
+
+
+@torch.inference_mode()
+def recognize(name: str, language: str, wave: np.ndarray) -> Hypothesis:
+    """Greedy decoding of `(sample,)` audio at 16 kHz."""
+    processor, model = load_recognizer(name)
+    wave = np.pad(wave, (0, max(0, _SHORTEST - len(wave))))
+    if model.config.model_type != "whisper":
+        inputs = processor(wave, sampling_rate=SAMPLING_RATE, return_tensors="pt")
+        logits = model(**inputs.to(model.dtype)).logits
+        return Hypothesis(processor.batch_decode(logits.argmax(-1))[0])
+    texts, runaway = [], False
+    prompt = whisper_prompt(model, language)
+    for piece in np.array_split(wave, -(-len(wave) // _WHISPER_WINDOW)):
+        # Whisper's features depend on level, and the rows differ in it.
+        piece = 0.5 * piece / max(np.abs(piece).max(), 1e-9)
+        inputs = processor(piece, sampling_rate=SAMPLING_RATE, return_tensors="pt")
+        cap = _SPARE_TOKENS + _TOKENS_PER_SECOND * len(piece) // SAMPLING_RATE
+        tokens = model.generate(**inputs.to(model.dtype), max_new_tokens=cap, num_beams=1, **prompt)
+        texts.append(processor.batch_decode(tokens, skip_special_tokens=True)[0].strip())
+        runaway |= tokens.shape[1] >= cap
+    return Hypothesis(" ".join(texts), runaway)
+
+
 @dataclass(frozen=True)
 class Pretrained:
-    """Greedy decoding of 16 kHz mono audio. Hypotheses are kept in `cache`, by the audio's hash."""
+    """`recognize` for mono waveforms, with hypotheses kept in `cache`, by the audio's hash."""
 
     name: str
     language: str
@@ -68,31 +98,5 @@ class Pretrained:
         key = hashlib.sha256(self._identity + samples.tobytes()).hexdigest()
         path = self.cache / key[:2] / f"{key}.json"
         if not path.exists():
-            write_text(path, json.dumps(asdict(self._recognize(samples[0]))))
+            write_text(path, json.dumps(asdict(recognize(self.name, self.language, samples[0]))))
         return Hypothesis(**json.loads(path.read_bytes()))
-
-    @torch.inference_mode()
-    def _recognize(self, wave: np.ndarray) -> Hypothesis:
-        processor, model = _load(self.name)
-        wave = np.pad(wave, (0, max(0, _SHORTEST - len(wave))))
-        if model.config.model_type != "whisper":
-            inputs = processor(wave, sampling_rate=SAMPLING_RATE, return_tensors="pt")
-            logits = model(**inputs.to(model.dtype)).logits
-            return Hypothesis(processor.batch_decode(logits.argmax(-1))[0])
-        texts, runaway = [], False
-        prompt = (
-            {"language": self.language, "task": "transcribe"}
-            if model.generation_config.is_multilingual
-            else {}
-        )
-        for piece in np.array_split(wave, -(-len(wave) // _WHISPER_WINDOW)):
-            # Whisper's features depend on level, and the rows differ in it.
-            piece = 0.5 * piece / max(np.abs(piece).max(), 1e-9)
-            inputs = processor(piece, sampling_rate=SAMPLING_RATE, return_tensors="pt")
-            cap = _SPARE_TOKENS + _TOKENS_PER_SECOND * len(piece) // SAMPLING_RATE
-            tokens = model.generate(
-                **inputs.to(model.dtype), max_new_tokens=cap, num_beams=1, **prompt
-            )
-            texts.append(processor.batch_decode(tokens, skip_special_tokens=True)[0].strip())
-            runaway |= tokens.shape[1] >= cap
-        return Hypothesis(" ".join(texts), runaway)

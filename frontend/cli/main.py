@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from frontend.errors import run_command
-from frontend.options import Add, add_workers, workers_of
+from frontend.errors import naming, run_command
+from frontend.options import Add, add_workers, at_least, workers_of
 
 
 def _enhance(arguments: argparse.Namespace) -> None:
@@ -62,15 +62,53 @@ def _separate(arguments: argparse.Namespace) -> None:
     )
 
 
+def _orient(arguments: argparse.Namespace) -> None:
+    from frontend.interop.job import Job
+    from frontend.interop.labels import orient_path
+    from frontend.pipeline import Frontend
+
+    job = Job(Frontend(arguments.array, arguments.model), {}, workers=workers_of(arguments))
+    orient_path(arguments.source, arguments.output, job)
+
+
+def _stream(arguments: argparse.Namespace) -> None:
+    from frontend.interop.pcm import follow_pipe, run_pipe
+    from frontend.stream import Stream
+
+    stream = Stream(arguments.array, arguments.rate, arguments.channels, model=arguments.model)
+    if arguments.theta is not None and Path(arguments.theta).is_fifo():
+        follow_pipe(Path(arguments.theta), stream)
+    else:
+        with naming("--theta"):
+            stream.theta = arguments.theta
+    run_pipe(stream)
+
+
+def _adapt(arguments: argparse.Namespace) -> None:
+    from frontend.adapt import Recognizers, adapt_model
+
+    recognizers = Recognizers.of(arguments.language, arguments.recognizer, arguments.first_pass)
+    paths = arguments.source, arguments.target
+    adapt_model(*paths, arguments.array, arguments.model, arguments.text, recognizers)
+
+
 def _score(arguments: argparse.Namespace) -> None:
     from frontend.transcripts import score_files
 
-    print(
-        score_files(arguments.reference, arguments.hypothesis, arguments.utt2theta, arguments.unit)
+    files = arguments.reference, arguments.hypothesis, arguments.utt2theta
+    print(score_files(*files, arguments.unit, arguments.step))
+
+
+def _source(add: Add) -> None:
+    add(
+        "source",
+        metavar="IN",
+        help="an audio file, - for a pipe, a folder of audio, a Kaldi data folder, "
+        "an rspecifier such as scp:wav.scp, or a Lhotse cut manifest",
     )
 
 
-def _array_options(add: Add, required: bool) -> None:
+def _array_options(add: Add, required: bool, noise: bool = True) -> None:
     add(
         "--array",
         metavar="A",
@@ -81,7 +119,13 @@ def _array_options(add: Add, required: bool) -> None:
     add(
         "--model", type=Path, metavar="DIR", help="a model folder (default: the one in the package)"
     )
-    add("--noise", type=Path, metavar="FILE", help="steady noise alone, such as a fan, to discount")
+    if noise:
+        add(
+            "--noise",
+            type=Path,
+            metavar="FILE",
+            help="steady noise alone, such as a fan, to discount",
+        )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -98,18 +142,14 @@ def _parser() -> argparse.ArgumentParser:
         return own.add_argument
 
     add = command("enhance", "beamform and dereverberate", _enhance)
-    add(
-        "source",
-        metavar="IN",
-        help="an audio file, - for a pipe, a folder of audio, a Kaldi data folder, "
-        "an rspecifier such as scp:wav.scp, or a Lhotse cut manifest",
-    )
+    _source(add)
     add("target", metavar="OUT", help="of the same kind, in mono; never overwritten")
     _array_options(add, required=False)
     add(
         "--theta",
         metavar="DEG|FILE",
-        help="where the face points (0: at the array), or a file of `name degrees` lines",
+        help="where the face points (0: at the array), a file of `name degrees` lines, "
+        "a .csv track of `seconds,degrees`, a folder of tracks, or unknown (default: an estimate)",
     )
     add(
         "--method",
@@ -145,10 +185,72 @@ def _parser() -> argparse.ArgumentParser:
     add("--sources", type=int, metavar="N", help="the number of talkers, if you know it")
     add("--method", default="mvdr", metavar="NAME", help="mvdr (default), ghdss or delay-and-sum")
 
+    add = command("orient", "estimate how far the talker faces away, from 0 to 180", _orient)
+    _source(add)
+    _array_options(add, required=False, noise=False)
+    add(
+        "--output",
+        type=Path,
+        metavar="OUT",
+        help="a labelled copy of a manifest or Kaldi folder; "
+        "for other input, a file of `name degrees` lines",
+    )
+    add_workers(add, jobs=1)
+
+    add = command(
+        "stream", "enhance live 16-bit PCM, from standard input to standard output", _stream
+    )
+    _array_options(add, required=False, noise=False)
+    add(
+        "--channels",
+        type=at_least(1),
+        metavar="N",
+        help="interleaved in the input (default: the array's microphones, or 1)",
+    )
+    add("--rate", type=int, default=16000, metavar="HZ", help="of sampling (default: 16000)")
+    add(
+        "--theta",
+        metavar="DEG|FILE",
+        help="where the face points, a .csv track, a named pipe that takes an angle a line, "
+        "or unknown (default: an estimate)",
+    )
+
+    add = command(
+        "adapt", "tune a model to your room and array, from a few minutes of speech", _adapt
+    )
+    _source(add)
+    add("target", type=Path, metavar="MODEL_DIR", help="the new model; never overwritten")
+    _array_options(add, required=False, noise=False)
+    add(
+        "--text",
+        type=Path,
+        metavar="FILE",
+        help="lines of `name words...` (default: IN's own transcripts, or else a first pass)",
+    )
+    add("--language", default="en", metavar="CODE", help="of the speech (default: en)")
+    add(
+        "--recognizer",
+        metavar="NAME",
+        help="whose likelihood is raised: a CTC or Whisper model, on Hugging Face or in a folder "
+        "(default: facebook/wav2vec2-base-960h for English, or else openai/whisper-base)",
+    )
+    add(
+        "--first-pass",
+        metavar="NAME",
+        help="another, for missing transcripts (default: openai/whisper-small)",
+    )
+
     add = command("score", "error rates with bootstrap intervals, by orientation", _score)
     add("reference", type=Path, metavar="REF", help="lines of `utterance words...`")
     add("hypothesis", type=Path, metavar="HYP", help="likewise")
     add("--utt2theta", type=Path, metavar="FILE", help="lines of `utterance degrees`")
+    add(
+        "--step",
+        type=at_least(0),
+        metavar="DEG",
+        help="group by theta's size, to the nearest DEG "
+        "(default: 30 if there are over 37 angles, or else 0, for each angle alone)",
+    )
     add("--unit", choices=["word", "char"], default="word", help="what to count (default: word)")
     return parser
 

@@ -7,6 +7,7 @@ import numpy as np
 from frontend.signal import SAMPLING_RATE
 from frontend.signal.bands import mel, triangles
 from frontend.signal.compute import Tensor, like
+from frontend.signal.context import Context
 from frontend.signal.layers import Layers
 from frontend.signal.stft import Stft
 
@@ -51,47 +52,45 @@ def pooled(powers: Tensor, stft: Stft) -> Tensor:
     return powers.T @ like(band_maps(stft)[0].T, powers)
 
 
-def context(theta: float | None, channels: int) -> np.ndarray:
-    """What the network is told: where the face points, if known, and the number of microphones."""
-    angle = np.radians(theta or 0)
-    face = np.array([1, np.cos(angle), np.cos(2 * angle)]) * (theta is not None)
-    return np.array([*face, 1 - 1 / channels], np.float32)
+def conditions(thetas: np.ndarray | float, channels: int) -> np.ndarray:
+    """What the network is told: where the face points, unless that is NaN, and the microphones."""
+    angle, known = np.radians(np.nan_to_num(thetas)), np.isfinite(thetas)
+    face = [known, known * np.cos(angle), known * np.cos(2 * angle)]
+    return np.stack([*face, np.full(np.shape(thetas), 1 - 1 / channels)], -1, dtype=np.float32)
 
 
 class Estimator(Layers):
     """Convolutions over time, shared by 16 frequency ranges, with a narrow path across them all."""
 
-    def gains(self, powers: Tensor, told: Tensor) -> Tensor:
+    def gains(self, powers: Tensor, told: Tensor, context: Context) -> Tensor:
         """`(..., frame, band)` amplitude gains, from 0 to 2, for the first of the `powers`.
 
         These are `(..., 3, frame, band)`: the beam's, and the microphones' mean after and before
-        WPE. `told` is the `context`.
+        WPE. `told` is the `conditions`, for each frame or for one that stands for all.
         """
-        xp, x = self.xp, self._input(powers, told)
+        xp, x = self.xp, self._input(powers, told, context)
         for k, step in enumerate(_STEPS):
             narrow = self.dense(f"{k}.narrow", x, _NARROW)
             across = self._hidden(f"{k}.across", narrow.reshape(*x.shape[:-2], -1), _ACROSS)
             back = self.dense(f"{k}.back", across, PLACES * _NARROW).reshape(narrow.shape)
-            nearby = xp.concatenate([self._later(x, -step), x, self._later(x, step), back], -1)
-            lasting = self.dense(f"{k}.lasting", x.mean(-3), _WIDTH)[..., None, :, :]
+            nearby = xp.concatenate([*context.nearby(str(k), x, step), back], -1)
+            lasting = self.dense(f"{k}.lasting", context.mean(str(k), x), _WIDTH)
             y = self._rectified(self.dense(f"{k}.time", nearby, _WIDTH) + lasting)
             x = x + self.dense(f"{k}.add", y, _WIDTH)
         logits = self.dense("gain.add", x, BANDS_A_PLACE).reshape(*x.shape[:-2], FINE_BANDS)
         return 1 + xp.tanh(logits)
 
-    def _input(self, powers: Tensor, told: Tensor) -> Tensor:
+    def _input(self, powers: Tensor, told: Tensor, context: Context) -> Tensor:
         xp = self.xp
-        level = powers[..., :1, :, :].mean((-1, -2))[..., None, None]
-        logs = xp.log(powers / (level + 1e-30) + RANGE)
-        beam, after, before = (logs[..., k, :, :] for k in range(3))
+        placed = powers.reshape(*powers.shape[:-1], PLACES, BANDS_A_PLACE)
+        parts = [placed[..., k, :, :, :] for k in range(3)]
+        level = context.mean("level", parts[0].mean((-1, -2))[..., None, None]) + 1e-30
+        beam, after, before = (xp.log(own / level + RANGE) for own in parts)
         # The mean of roots, unlike that of logs, is hardly moved by stretches of digital silence.
-        usual = 4 * xp.log(xp.exp(beam / 4).mean(-2))[..., None, :]
-
-        def by_place(*parts: Tensor) -> Tensor:
-            return xp.concatenate([p.reshape(*p.shape[:-1], PLACES, -1) for p in parts], -1)
-
-        cues = by_place((beam - usual) / 3, (after - beam) / 1.5, (before - beam) / 1.5)
-        steady = self.dense("usual", by_place(usual / 4 + 1), _WIDTH)
-        steady = steady + self.dense("told", told, _WIDTH)[..., None, None, :]
+        root = level**0.25
+        usual = 4 * xp.log(context.mean("usual", root * xp.exp(beam / 4)) / root)
+        cues = xp.concatenate([(beam - usual) / 3, (after - beam) / 1.5, (before - beam) / 1.5], -1)
+        steady = self.dense("usual", usual / 4 + 1, _WIDTH)
+        steady = steady + self.dense("told", told, _WIDTH)[..., None, :]
         steady = steady + self.dense("place", like(4 * np.eye(PLACES), powers), _WIDTH)
         return self.dense("cues", cues, _WIDTH) + steady

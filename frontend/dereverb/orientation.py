@@ -1,14 +1,16 @@
 """The fitted parameters, and the subtraction that they give for a method and an orientation."""
 
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
+from frontend.dereverb.course import Course
 from frontend.dereverb.decay import RT60_KNOTS, STATISTICS, RoomDecay
 from frontend.dereverb.envelope import LAGS
 from frontend.dereverb.gain_table import BACK_OFF, KNOTS, frame_gains
 from frontend.dereverb.rtf_filter import corrected_envelope
-from frontend.dereverb.subtraction import Subtraction
+from frontend.dereverb.subtraction import State, Subtraction
 from frontend.errors import FrontendError
 from frontend.signal.bands import BANDS
 from frontend.signal.stft import Stft
@@ -18,6 +20,8 @@ BASELINES = ("wavelet-extrema", "lp-residual")
 METHODS = (LEARNED, "rtf-gain", "rtf-filter", "equalization", "true-response", *BASELINES, "none")
 """After the default chain come the paper's rows F-b, F-a, E, G, C, D and A."""
 
+_RING = np.arange(0.0, 360, 15)
+
 
 def check_method(method: str, has_response: bool) -> None:
     if method not in METHODS:
@@ -26,7 +30,7 @@ def check_method(method: str, has_response: bool) -> None:
         raise FrontendError("the method true-response, and no other, takes a room response")
 
 
-def angle_shares(thetas: np.ndarray, theta: float) -> np.ndarray:
+def angle_shares(thetas: np.ndarray, theta: np.ndarray | float) -> np.ndarray:
     """Each fitted angle's share in linear interpolation round the circle.
 
     A voice is symmetric, so an angle also stands in for its mirror image if that was not fitted.
@@ -35,6 +39,12 @@ def angle_shares(thetas: np.ndarray, theta: float) -> np.ndarray:
     angles = np.concatenate([thetas, -thetas[mirrored]])
     owners = np.concatenate([np.arange(len(thetas)), mirrored])
     return np.array([np.interp(theta, angles, owners == k, period=360) for k in range(len(thetas))])
+
+
+def _ring_shares(thetas: np.ndarray) -> np.ndarray:
+    """`(theta, angle)`: the shares of `_RING`, and last that of an unknown angle."""
+    known = np.isfinite(thetas)
+    return np.vstack([angle_shares(_RING, np.nan_to_num(thetas)) * known, ~known]).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,34 +81,51 @@ class OrientationModel:
         if not all(array.shape == shape and np.isfinite(array).all() for array, shape in expected):
             raise ValueError("parameters of the wrong shape, or not finite")
 
-    def subtraction(
+    def dereverberate(
         self,
         samples: np.ndarray,
         stft: Stft,
         method: str,
-        theta: float | None,
+        course: Course,
         true_envelope: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Only `true-response` takes `true_envelope`.
+
+        While theta changes, the outputs for the nearest of a ring of angles are cross-faded.
+        """
+        envelope = self.room.envelope(samples, stft) if true_envelope is None else true_envelope
+        stage = cache(partial(self._subtraction, stft, method, envelope, samples.shape[1]))
+        if course.is_steady:
+            return stage(course.thetas[0])(samples)
+
+        def step(spectrum: np.ndarray, state: State) -> tuple[np.ndarray, State]:
+            times = stft.centres(state.frame, spectrum.shape[2])
+            shares, output = course.follow(_ring_shares, times), np.zeros_like(spectrum)
+            for k in np.flatnonzero(shares.any(0)):
+                own, after = stage(_RING[k] if k < len(_RING) else np.nan).step(spectrum, state)
+                output += own * shares[:, k]
+            return output, after
+
+        return stft.process(samples, step, stage(np.nan).initial_state())
+
+    def _subtraction(
+        self, stft: Stft, method: str, envelope: np.ndarray, length: int, theta: float
     ) -> Subtraction:
-        """The stage to run on `samples`. Only `true-response` takes `true_envelope`."""
         flat = np.ones((BANDS, 1))
 
-        def at(values: np.ndarray, angle: float | None = theta) -> np.ndarray:
-            return (
-                values.mean(0)
-                if angle is None
-                else np.tensordot(angle_shares(self.thetas, angle), values, 1)
-            )
+        def at(values: np.ndarray, angle: float = theta) -> np.ndarray:
+            if np.isnan(angle):
+                return values.mean(0)
+            return np.tensordot(angle_shares(self.thetas, angle), values, 1)
 
-        if true_envelope is not None:
-            return Subtraction(stft, true_envelope, at(self.response_weights), flat)
-        envelope = self.room.envelope(samples, stft)
-        if theta is None:
+        if method == "true-response":
+            return Subtraction(stft, envelope, at(self.response_weights), flat)
+        if np.isnan(theta):
             return Subtraction(stft, envelope, self.pooled_weights, flat)
         if method == "equalization":
             return Subtraction(
                 stft, envelope, at(self.weights, 0), np.exp(at(self.equalizers))[:, None]
             )
-        length = samples.shape[1]
         gains = frame_gains(
             at(self.gain_tables), length / stft.sampling_rate, stft.frame_count(length)
         )

@@ -66,6 +66,12 @@ def _stack(present: Tensor, past: Tensor, taps: int, delay: int) -> Tensor:
     return stack.reshape(bins, 2, -1, frames)
 
 
+def prediction_filter(covariance: Tensor, channels: int, loading: float) -> Tensor:
+    """`(freq, channel, row)`, from the past's `covariance` with itself and then the present."""
+    past, present = covariance[..., :-channels], covariance[..., -channels:]
+    return adjoint(solve_positive(loaded(past, loading), present))
+
+
 def _prediction(stack: Tensor, channels: int, loading: float) -> Tensor:
     """The least-squares fit to the stack's last `channels` rows from the others."""
     xp, (bins, _, rows, frames) = namespace(stack), stack.shape
@@ -74,7 +80,7 @@ def _prediction(stack: Tensor, channels: int, loading: float) -> Tensor:
     both, cross = real + imaginary, imaginary @ real.swapaxes(1, 2)
     products = both @ both.swapaxes(1, 2)
     covariance = (products + (1j - 1) * cross - (1j + 1) * cross.swapaxes(1, 2))[:, :size]
-    taps = adjoint(solve_positive(loaded(covariance[..., :size], loading), covariance[..., size:]))
+    taps = prediction_filter(covariance, channels, loading)
     gap, flat = xp.zeros_like(products[:, :channels, :channels]), stack.reshape(bins, -1, frames)
     parts = [xp.concatenate([own.real, gap, -own.imag, gap], 2) for own in (taps, -1j * taps)]
     return (xp.concatenate(parts, 1) @ flat).reshape(bins, 2, channels, frames)

@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import length_hint
 from pathlib import Path
 
 import numpy as np
 
-from frontend.angles import log_unknown, parse_angle, read_angles
+from frontend.angles import log_unlabelled, parse_angle
 from frontend.dereverb.orientation import DEFAULT_METHOD, check_method
 from frontend.errors import FrontendError, naming
+from frontend.facing.reading import theta_option
+from frontend.facing.track import Theta
 from frontend.files import PathLike
 from frontend.interop.audio import read_at_rate
 from frontend.parallel import Workers, parallel_map
@@ -57,10 +60,10 @@ def _run[Item, Result](
 
 @dataclass
 class Job:
-    """`theta` is one angle for all, or angles by name; it overrides the input's own labels."""
+    """`theta` is one for all, or thetas by name; it overrides the input's own labels."""
 
     frontend: Frontend
-    theta: float | dict[str, float]
+    theta: Theta | dict[str, Theta]
     azimuth: float | None = None
     response: PathLike | None = None
     noise: Path | None = None
@@ -82,32 +85,25 @@ class Job:
         check_method(method or DEFAULT_METHOD, response is not None)
         if azimuth is not None and array is None:
             raise FrontendError("--azimuth needs --array")
-        angles: float | dict[str, float] = {}
-        if theta is not None and Path(theta).is_file():
-            angles = read_angles(theta)
-        elif theta is not None:
-            with naming("--theta names no file"):
-                angles = parse_angle(theta)
+        angles = {} if theta is None else theta_option(theta)
         with naming("--azimuth"):
             direction = None if azimuth is None else parse_angle(azimuth)
         frontend = Frontend(array, model, method or DEFAULT_METHOD, device)
         return Job(frontend, angles, direction, response, noise, workers)
 
-    def given_theta(self, *names: str) -> float | None:
-        """The angle given for all, or for the first of `names` that has one."""
+    def given_theta(self, *names: str) -> Theta:
+        """The theta given for all, or for the first of `names` that has one."""
         given = self.theta
         if not isinstance(given, dict):
             return given
         return next((given[name] for name in names if name in given), None)
 
-    def theta_of(self, *names: str, label: float | None = None) -> float | None:
-        """The `given_theta`, or else the input's `label`. It is counted."""
-        theta = label if (given := self.given_theta(*names)) is None else given
+    def counted(self, theta: Theta) -> Theta:
         self.tally.count += 1
         self.tally.unknown += theta is None
         return theta
 
-    def enhance(self, samples: Waveform, rate: int, theta: float | None) -> np.ndarray:
+    def enhance(self, samples: Waveform, rate: int, theta: Theta) -> np.ndarray:
         response, noise = (read_at_rate(path, rate) for path in (self.response, self.noise))
         return self.frontend.enhance(samples, rate, theta, self.azimuth, response, noise)
 
@@ -119,11 +115,11 @@ class Job:
     def map[Item, Result](
         self,
         work: Callable[[Job, Item], list[Result]],
-        items: Iterable[tuple[Sequence[str], Item]],
-        total: int | None,
+        items: Iterable[Item],
+        names: Callable[[Item], Sequence[str]] = lambda _: (),
     ) -> Iterator[Result]:
-        """The results in order. `work` gets a job of its own, with the item's thetas alone."""
-        parts = ((self._part(names), item) for names, item in items)
+        """The results in order. `work` gets a job of its own, with only the thetas of `names`."""
+        parts, total = ((self._part(names(item)), item) for item in items), length_hint(items)
         for results, tally in parallel_map(
             partial(_run, work), parts, self.workers, "audio", total
         ):
@@ -132,5 +128,9 @@ class Job:
 
     def finish(self) -> None:
         if self.theta != {} or self.tally.count > 1:
-            log_unknown(self.tally.unknown, self.tally.count)
+            log_unlabelled(self.tally.unknown, self.tally.count)
         self.tally.finish()
+
+
+type Work[Result] = Callable[[Job, Waveform, int], Result]
+"""What is done to an utterance's audio, at its sampling rate."""

@@ -32,6 +32,10 @@ class Segment:
     channel: int | None = None
     recording: str | None = None
 
+    @property
+    def names(self) -> list[str]:
+        return [self.id, self.recording or self.id]
+
     def within(self, channels: int, length: int, rate: int) -> tuple[list[int], range]:
         """Its channels and samples."""
         if self.start >= length / rate or self.end > length / rate + _OVERSHOOT:
@@ -71,15 +75,15 @@ def read_entry(entry: str | bytes, key: str = "") -> tuple[Waveform, int]:
 
 
 def map_segments[Result](
-    work: Callable[[str, Waveform, int], Result], recording: Recording, tally: Tally
+    work: Callable[[Segment, Waveform, int], Result], recording: Recording, tally: Tally
 ) -> list[tuple[str, Result]]:
-    """`work` gets each utterance's id, audio and rate. Those that fail go to `tally`."""
+    """`work` gets each utterance's segment, audio and rate. Those that fail go to `tally`."""
     (entry, segments), done = recording, []
     with tally.attempt(*(segment.id for segment in segments)):
         samples, rate = read_entry(entry, segments[0].id)
         for segment in segments:
             with tally.attempt(segment.id), naming(segment.id):
-                done.append((segment.id, work(segment.id, segment.cut(samples, rate), rate)))
+                done.append((segment.id, work(segment, segment.cut(samples, rate), rate)))
     return done
 
 

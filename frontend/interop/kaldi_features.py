@@ -19,7 +19,7 @@ _OUTPUTS = ("feats.scp", "feats.ark", "cmvn.scp", "cmvn.ark", "utt2num_frames", 
 _SHORTEST = 0.025
 
 
-def _fbank(_: str, samples: Waveform, rate: int) -> tuple[int, np.ndarray]:
+def _fbank(_: kaldi.Segment, samples: Waveform, rate: int) -> tuple[int, np.ndarray]:
     if len(samples) > 1:
         raise FrontendError(f"it has {len(samples)} channels: run `enhance` first")
     if samples.shape[1] < _SHORTEST * rate:

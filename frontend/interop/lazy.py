@@ -10,6 +10,7 @@ from lhotse.cut import Cut, MixedCut, PaddingCut
 from lhotse.utils import fastcopy
 
 from frontend.errors import FrontendError
+from frontend.interop.cut_theta import TRACK
 from frontend.interop.transform import MixOfCuts
 
 
@@ -19,10 +20,16 @@ def check_recording(cut: Cut) -> None:
 
 
 def on_recording(cut: Cut, recording: Recording, start: float, channel: int | list[int]) -> MonoCut:
-    """Stored features are dropped, since they are those of the old audio."""
+    """Stored features are dropped, since they are those of the old audio.
+
+    So is a track of theta, unless the recording keeps the clock of the old one.
+    """
+    same_clock = not isinstance(cut, MixedCut) and recording.sources == cut.recording.sources
     supervisions = [
         fastcopy(s, recording_id=recording.id, channel=channel) for s in cut.supervisions
     ]
+    for own in () if same_clock else supervisions:
+        own.custom = own.custom and {k: v for k, v in own.custom.items() if k != TRACK}
     kind = MultiCut if isinstance(channel, list) else MonoCut
     custom = None if isinstance(cut, MixedCut) else cut.custom
     return kind(cut.id, start, cut.duration, channel, supervisions, None, recording, custom)

@@ -4,12 +4,14 @@ from functools import partial
 from pathlib import Path
 
 from lhotse import CutSet
-from lhotse.cut import Cut
+from lhotse.cut import Cut, MixedCut
 
 from frontend.errors import naming
 from frontend.files import atomic, refuse_to_overwrite, wave_name
-from frontend.interop.cuts import cut_theta, write_enhanced
+from frontend.interop.cut_theta import cut_theta, on_cut
+from frontend.interop.cuts import write_enhanced
 from frontend.interop.job import Job
+from frontend.interop.lazy import check_recording
 from frontend.interop.loading import check_ids, load_cuts
 
 
@@ -18,15 +20,16 @@ def _path(folder: Path, cut: Cut) -> Path:
 
 
 def _names(cut: Cut) -> list[str]:
-    return [cut.id, *(s.id for s in cut.supervisions)]
+    own = cut.first_non_padding_cut if isinstance(cut, MixedCut) else cut
+    return [cut.id, *(s.id for s in cut.supervisions), getattr(own, "recording_id", None) or cut.id]
 
 
 def _enhance(folder: Path, job: Job, cut: Cut) -> list[Cut]:
     with job.tally.attempt(cut.id), naming(f"cut {cut.id}"):
-        label = cut_theta(cut) if job.given_theta(cut.id) is None else None
-        return [
-            write_enhanced(cut, _path(folder, cut), job, job.theta_of(*_names(cut), label=label))
-        ]
+        check_recording(cut)
+        given = job.given_theta(*_names(cut))
+        theta = cut_theta(cut) if given is None else on_cut(given, cut)
+        return [write_enhanced(cut, _path(folder, cut), job, job.counted(theta))]
     return []
 
 
@@ -36,6 +39,6 @@ def enhance_manifest(source: Path, target: Path, job: Job) -> None:
         check_ids(cuts)
     folder = target.absolute().with_name(f"{Path(target.name.removesuffix('.gz')).stem}_audio")
     refuse_to_overwrite([target, *(_path(folder, cut) for cut in cuts)])
-    done = job.map(partial(_enhance, folder), ((_names(cut), cut) for cut in cuts), len(cuts))
+    done = job.map(partial(_enhance, folder), cuts, _names)
     with atomic(target) as temporary:
         CutSet(list(done)).to_file(temporary)

@@ -8,10 +8,12 @@ from lhotse import CutSet
 from lhotse.cut import Cut
 from lhotse.utils import fastcopy
 
+from frontend.angles import UNKNOWN
 from frontend.arrays import load_array
 from frontend.errors import FrontendError
 from frontend.files import wave_name
-from frontend.interop.cuts import cut_theta, dereverberate, write_enhanced
+from frontend.interop.cut_theta import cut_theta
+from frontend.interop.cuts import dereverberate, write_enhanced
 from frontend.interop.features import with_features
 from frontend.interop.job import Job
 from frontend.pipeline import Frontend
@@ -62,9 +64,9 @@ def _told(cuts: Cuts, row: Row, seed: int) -> Cuts:
         return cuts
     true = {cut.id: cut.supervisions[0].theta for cut in cuts}
     shuffled = random_source(seed, "shuffle").permutation(list(true.values())).tolist()
-    thetas: dict[str, dict[str, float | None]] = {
+    thetas: dict[str, dict[str, float | str]] = {
         "zero": dict.fromkeys(true, 0.0),
-        "unknown": dict.fromkeys(true),
+        "unknown": dict.fromkeys(true, UNKNOWN),
         "shuffled": dict(zip(true, shuffled, strict=True)),
     }
 

@@ -5,7 +5,6 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +15,15 @@ from frontend.asr.hmm import Hmm
 from frontend.asr.lexicon import read_lexicon
 from frontend.asr.recognizer import Aligner
 from frontend.chain import Stretch, cancel
-from frontend.dereverb.estimator import chain_stft, context, pooled
-from frontend.dereverb.orientation import LEARNED
+from frontend.dereverb.estimator import chain_stft, conditions, pooled
 from frontend.errors import FrontendError
-from frontend.files import atomic, refuse_to_overwrite
+from frontend.files import refuse_to_overwrite
+from frontend.live import cancel_causally
 from frontend.model import load_model, network_parameters, save_with_network
-from frontend.parallel import parallel_map
 from frontend.recipe.experiment import STAGES, load_cuts
+from frontend.recipe.rooms import Arrays, simulated
 from frontend.recipe.runner import add_training_options, run_script
-from frontend.recipe.sounds import SoundFile, sound_files
+from frontend.recipe.sounds import SoundFile, by_duration, sound_files
 from frontend.recipe.speech import features
 from frontend.signal import FRAME_SHIFT, SAMPLING_RATE
 from frontend.signal.bands import power
@@ -34,7 +33,6 @@ from frontend.training.estimator import UNALIGNED, Lesson, Plan, fit_estimator, 
 log = logging.getLogger(__name__)
 
 _TAKES_A_ROOM = 14
-_SECONDS_A_DRAW = 3
 _STFT = chain_stft(SAMPLING_RATE)
 
 
@@ -45,6 +43,7 @@ class _Rooms:
     speech: Sequence[SoundFile]
     noises: Sequence[SoundFile]
     seed: int
+    live: bool
     states: dict[Path, np.ndarray]
 
     def name(self) -> str:
@@ -55,37 +54,30 @@ class _Rooms:
 
     def _aligned(self, take: Take, frames: int) -> np.ndarray:
         own = self.states.get(self.speech[take.source].path, np.zeros(0, int))
-        middles = (np.arange(frames) + 1) * _STFT.hop - _STFT.size / 2
+        middles = (_STFT.centres(0, frames) * SAMPLING_RATE).round()
         places = (take.start + middles * take.speed) // (FRAME_SHIFT * SAMPLING_RATE)
         states = np.pad(own, 1, constant_values=UNALIGNED).take(places.astype(int) + 1, mode="clip")
         sounding = take.dry[0].take(middles.astype(int), mode="clip")
         return np.where(abs(sounding) > 1e-6, states, UNALIGNED)
 
     def _lesson(self, take: Take) -> Lesson:
-        powers = cancel(Stretch(_STFT.spectrum(take.samples), _STFT))[1]
+        stretch = Stretch(_STFT.spectrum(take.samples), _STFT)
+        powers = (cancel_causally if self.live else cancel)(stretch)[1]
         dry = pooled(power(_STFT.spectrum(take.dry)[:, 0]), _STFT)
-        told = context(take.theta, len(take.samples))
+        told = conditions(take.theta, len(take.samples))
         return lesson(powers, told, dry, self._aligned(take, len(dry)))
 
-    def lessons(self, folder: Path, room: int) -> Path:
-        path, rng = folder / f"{room}.safetensors", np.random.default_rng([self.seed, 1, room])
-        if not path.exists():
-            takes = room_takes(self.speech, self.noises, _TAKES_A_ROOM, rng)
-            arrays = {
-                f"{k}.{name}": np.ascontiguousarray(values)
-                for k, take in enumerate(takes)
-                for name, values in vars(self._lesson(take)).items()
-            }
-            with atomic(path) as temporary:
-                safetensors.numpy.save_file(arrays, temporary)
-        return path
+    def __call__(self, room: int) -> Arrays:
+        rng = np.random.default_rng([self.seed, 1, room])
+        return {
+            f"{k}.{name}": values
+            for k, take in enumerate(room_takes(self.speech, self.noises, _TAKES_A_ROOM, rng))
+            for name, values in vars(self._lesson(take)).items()
+        }
 
 
-def _read_lessons(path: Path) -> list[Lesson]:
-    arrays = safetensors.numpy.load_file(path)
-    return [
-        Lesson(*(arrays[f"{k}.{f.name}"] for f in fields(Lesson))) for k in range(_TAKES_A_ROOM)
-    ]
+def _lessons(room: Arrays) -> list[Lesson]:
+    return [Lesson(*(room[f"{k}.{f.name}"] for f in fields(Lesson))) for k in range(_TAKES_A_ROOM)]
 
 
 def _alignments(experiment: Path) -> tuple[Hmm, dict[Path, np.ndarray]]:
@@ -103,16 +95,12 @@ def _alignments(experiment: Path) -> tuple[Hmm, dict[Path, np.ndarray]]:
     return hmm, states
 
 
-def _by_duration(files: Sequence[SoundFile]) -> list[SoundFile]:
-    """Each file as often as it is long, so that all speech is drawn about equally."""
-    return [own for own in files for _ in range(max(1, round(own.seconds() / _SECONDS_A_DRAW)))]
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("run.sh", description=__doc__)
     add_training_options(parser, "estimator", rooms=560, steps=4400, batch=12)
     add = parser.add_argument
     add("--adapt", action="store_true", help="start from the model's estimator, not from nothing")
+    add("--live", action="store_true", help="train the causal one, which `stream` uses")
     add("--rate", type=float, default=0.004, help="of learning (default: %(default)s)")
     add("--alignments", type=Path, metavar="EXP", help="a corpus recipe's folder, for its HMM")
     add("--state-weight", type=float, default=0.0, help="of the HMM's states in the loss")
@@ -125,25 +113,26 @@ def train_estimator(options: argparse.Namespace) -> None:
     if options.state_weight and not options.alignments:
         raise FrontendError("--state-weight needs --alignments")
     refuse_to_overwrite([options.exp / "model"])
-    start = network_parameters(load_model(options.model), "estimator") if options.adapt else None
+    name, base = "live" if options.live else "estimator", load_model(options.model)
+    start = network_parameters(base, name) if options.adapt else None
     hmm, states = _alignments(options.alignments) if options.alignments else (None, {})
     speech = sound_files(options.speech)
     if hmm and not any(own.path in states for own in speech):
         raise FrontendError(f"{options.alignments}: it has aligned none of the files in --speech")
-    rooms = _Rooms(_by_duration(speech), sound_files(options.noise), options.seed, states)
-    log.info("Simulating rooms")
-    work = partial(rooms.lessons, folder := options.exp / rooms.name())
-    paths = parallel_map(work, range(options.rooms), options.nj, "rooms")
-    lessons = [own for path in paths for own in _read_lessons(path)]
+    noises = sound_files(options.noise)
+    rooms = _Rooms(by_duration(speech), noises, options.seed, options.live, states)
+    folder = options.exp / rooms.name()
+    shards = simulated(rooms, options.rooms, folder, options.nj)
+    lessons = [own for room in shards for own in _lessons(room)]
     log.info("Training")
     names = "rooms steps batch rate seed adapt state_weight"
-    settings = {name: getattr(options, name) for name in names.split()}
-    plan = Plan(options.steps, options.batch, options.rate, options.device, options.state_weight)
-    origin = load_model(options.model).hash(LEARNED)[:16] if options.adapt else "new"
+    settings = {own: getattr(options, own) for own in names.split()}
+    plan = Plan(*(getattr(options, field.name) for field in fields(Plan)))
+    origin = base.part_hash(name)[:16] if options.adapt else "new"
     checkpoint = folder / f"{'-'.join(map(str, settings.values()))}-{origin}.checkpoint"
     torch.set_num_threads(options.nj)
     parameters = fit_estimator(lessons, plan, start, hmm if plan.state_weight else None, checkpoint)
-    save_with_network(options.exp / "model", options.model, "estimator", parameters, settings)
+    save_with_network(options.exp / "model", options.model, name, parameters, settings)
     log.info("The model is in %s", options.exp / "model")
 
 

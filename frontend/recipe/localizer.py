@@ -6,14 +6,14 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 
-from frontend.files import atomic, refuse_to_overwrite
+from frontend.files import refuse_to_overwrite
 from frontend.model import save_with_network
 from frontend.parallel import parallel_map
+from frontend.recipe.rooms import Arrays, simulated
 from frontend.recipe.runner import add_training_options, run_script
 from frontend.recipe.sounds import SoundFile, sound_files
 from frontend.simulation.excerpts import Excerpt, room_excerpts
@@ -55,19 +55,14 @@ class _Rooms:
             rows.append(table[:, rng.integers(table.shape[1], size=_BINS_AN_EXCERPT)].T)
         return np.concatenate(rows)
 
-    def lessons(self, directness: dict[str, np.ndarray], folder: Path, room: int) -> Path:
-        path = folder / f"{room}.safetensors"
-        if not path.exists():
-            rows = []
-            for e, scanner in self._scanned(room, _EXCERPTS_A_ROOM):
-                images = scanner.images(e.samples, Network.of(directness).weigh)
-                truth = targets(e.array, e.azimuths, e.active)
-                rows.append((images.maps, images.summaries, relative_levels(images.powers), truth))
-            columns = zip(fields(Lessons), zip(*rows, strict=True), strict=True)
-            with atomic(path) as temporary:
-                arrays = {field.name: np.array(own, order="C") for field, own in columns}
-                safetensors.numpy.save_file(arrays, temporary)
-        return path
+    def lessons(self, directness: Arrays, room: int) -> Arrays:
+        rows = []
+        for e, scanner in self._scanned(room, _EXCERPTS_A_ROOM):
+            images = scanner.images(e.samples, Network.of(directness).weigh)
+            truth = targets(e.array, e.azimuths, e.active)
+            rows.append((images.maps, images.summaries, relative_levels(images.powers), truth))
+        columns = zip(fields(Lessons), zip(*rows, strict=True), strict=True)
+        return {field.name: np.array(own) for field, own in columns}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -83,12 +78,9 @@ def train_localizer(options: argparse.Namespace) -> None:
     some = range(-(-options.rooms // 8))
     table = np.concatenate(list(parallel_map(rooms.bins, some, options.nj, "rooms")))
     directness = fit_directness(table[:, :-1], table[:, -1], 40 * len(some))
-    log.info("Simulating rooms")
-    # Rooms that an interrupted run left are used again only if all that made them is the same.
     inputs = repr(rooms).encode() + safetensors.numpy.save(directness)
-    work = partial(rooms.lessons, directness, options.exp / hashlib.sha256(inputs).hexdigest()[:16])
-    paths = parallel_map(work, range(options.rooms), options.nj, "rooms")
-    shards = [safetensors.numpy.load_file(path) for path in paths]
+    folder = options.exp / hashlib.sha256(inputs).hexdigest()[:16]
+    shards = list(simulated(partial(rooms.lessons, directness), options.rooms, folder, options.nj))
     lessons = Lessons(*(np.concatenate([s.pop(f.name) for s in shards]) for f in fields(Lessons)))
     log.info("Learning who speaks where")
     parameters = directness | fit_talkers(lessons, options.steps, options.batch, options.device)

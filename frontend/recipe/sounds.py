@@ -1,5 +1,6 @@
 """Audio files as the networks' recipes draw on them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -9,6 +10,8 @@ import numpy as np
 from frontend.errors import FrontendError
 from frontend.interop.audio import at_rate, audio_files, read_audio
 from frontend.signal import SAMPLING_RATE
+
+_SECONDS_A_DRAW = 3
 
 
 @dataclass(frozen=True)
@@ -39,3 +42,8 @@ def sound_files(sources: list[Path]) -> list[SoundFile]:
             raise FrontendError(f"{source}: neither an audio file nor a folder with any")
         found += [SoundFile(path.resolve(), path.stat().st_mtime) for path in own]
     return found
+
+
+def by_duration(files: Sequence[SoundFile]) -> list[SoundFile]:
+    """Each file as often as it is long, so that all speech is drawn about equally."""
+    return [own for own in files for _ in range(max(1, round(own.seconds() / _SECONDS_A_DRAW)))]

@@ -10,6 +10,13 @@ import numpy as np
 from frontend.signal.compute import Tensor, namespace
 
 
+def later(x: Tensor, step: int) -> Tensor:
+    """Activations at the time `step` on, or zeros past either end."""
+    xp, before, after = namespace(x), x[..., :step, :, :], x[..., step:, :, :]
+    parts = [after, xp.zeros_like(before)] if step > 0 else [xp.zeros_like(after), before]
+    return xp.concatenate(parts, -3)
+
+
 @dataclass(frozen=True)
 class Layers:
     """`dense(name, x, width)` is the affine layer of that name, on the last axis of `x`.
@@ -40,11 +47,3 @@ class Layers:
     def _hidden(self, name: str, x: Tensor, width: int, offset: Tensor = None) -> Tensor:
         y = self.dense(name, x, width)
         return self._rectified(y if offset is None else y + offset[..., None, :])
-
-    def _later(self, x: Tensor, step: int) -> Tensor:
-        """The time `step` on, or zeros past either end."""
-        before, after = x[..., :step, :, :], x[..., step:, :, :]
-        zeros = self.xp.zeros_like
-        return self.xp.concatenate(
-            [after, zeros(before)] if step > 0 else [zeros(after), before], -3
-        )

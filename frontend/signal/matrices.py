@@ -12,7 +12,7 @@ def adjoint(matrices: Tensor) -> Tensor:
 
 def mean_diagonal(matrices: Tensor) -> Tensor:
     """Of shape `(..., 1, 1)`."""
-    return matrices.diagonal(0, -2, -1).real.mean(-1)[..., None, None]
+    return (matrices.diagonal(0, -2, -1).real.sum(-1) / matrices.shape[-1])[..., None, None]
 
 
 def loaded(matrices: Tensor, share: float) -> Tensor:

@@ -65,7 +65,7 @@ class Stft:
         if samples.shape[1] < self.size:
             return np.zeros((len(self.frequencies), len(samples), 0), np.complex64), samples
         frames = sliding_window_view(samples, self.size, axis=1)[:, :: self.hop]
-        spectrum = fft.rfft(frames * self._window).transpose(2, 0, 1)
+        spectrum = fft.rfft((frames * self._window).transpose(2, 0, 1), axis=0)
         return spectrum, samples[:, frames.shape[1] * self.hop :]
 
     def synthesize(self, spectrum: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -82,6 +82,12 @@ class Stft:
     def frame_count(self, length: int) -> int:
         """The number of frames in which any of `length` samples appears."""
         return -(-(length + self.delay) // self.hop)
+
+    def centres(self, first: int, count: int) -> np.ndarray:
+        """The times, in seconds, of the middles of `count` frames from the `first` on."""
+        return (
+            (np.arange(first, first + count) + 1 - self.overlap / 2) * self.hop / self.sampling_rate
+        )
 
     def blocks(
         self, samples: Waveform, starts: Sequence[float] | None = None

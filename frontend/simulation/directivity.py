@@ -6,6 +6,7 @@ import numpy as np
 
 from frontend.errors import FrontendError
 from frontend.files import PathLike, read_lines
+from frontend.signal.bands import triangles
 
 
 @dataclass(frozen=True)
@@ -65,3 +66,17 @@ SPEECH = Directivity(
     ),
 )
 """Human speech, as measured by Monson, Hunter and Story (2012)."""
+
+
+def random_voice(rng: np.random.Generator) -> Directivity:
+    """A mix of `SPEECH` for a head of another size, and of a smooth pattern with a rear lobe."""
+    frequencies, angles = SPEECH.frequencies, SPEECH.angles
+    octaves = np.arange(len(frequencies))
+    rows = triangles(octaves + rng.uniform(-0.5, 0.5), octaves)
+    columns = triangles(180 * (angles / 180) ** rng.uniform(0.85, 1.15), angles)
+    measured = rows @ SPEECH.varied(rng, 0.35).levels @ columns.T
+    depth = rng.uniform(13, 24) * (frequencies / 4000) ** rng.uniform(0.35, 0.65)
+    shadow = np.sin(np.radians(angles) / 2) ** rng.uniform(1.6, 3.2)
+    lobe = rng.uniform(0, 0.45) * np.exp(-(((180 - angles) / rng.uniform(12, 30)) ** 2))
+    smooth = np.outer(depth, lobe - shadow) * (1 + 0.08 * rng.standard_normal(measured.shape))
+    return Directivity(frequencies, angles, measured + rng.random() * (smooth - measured))

@@ -1,13 +1,13 @@
 """Several talkers round one array, and who speaks when."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from frontend.signal import SAMPLING_RATE
 from frontend.signal.bands import triangles
-from frontend.simulation.directivity import SPEECH
+from frontend.simulation.directivity import SPEECH, Directivity
 from frontend.simulation.room import Room, impulse_responses
 from frontend.simulation.scene import excerpt, noise_field, noise_response, place, reverberate
 from frontend.spatial.geometry import MicrophoneArray, angles_of
@@ -16,6 +16,12 @@ from frontend.spatial.images import BLOCKS_PER_SECOND, block_count
 _SPEECH_FLOOR = 0.01
 _DIRECTIVITY_SPREAD = 0.3
 _MOUTH_RADIUS = 0.08
+
+Voices = Callable[[np.random.Generator], Directivity]
+
+
+def _usual_voice(rng: np.random.Generator) -> Directivity:
+    return SPEECH.varied(rng, _DIRECTIVITY_SPREAD)
 
 
 def speech_blocks(dry: np.ndarray) -> np.ndarray:
@@ -85,7 +91,7 @@ def build_meeting(
     """A seat for each distance and theta. Responses are cut to `duration`, if there is one."""
     centre, mouths = place(room, distances, rng, apart)
     microphones = centre + array.centred
-    voices = [SPEECH.varied(rng, _DIRECTIVITY_SPREAD) for _ in mouths]
+    voices = [_usual_voice(rng) for _ in mouths]
     responses = [
         impulse_responses(room, mouth, microphones, voice, [theta], rng, duration)
         for mouth, voice, theta in zip(mouths, voices, thetas, strict=True)
@@ -105,11 +111,11 @@ def build_turn(
     distance: float,
     thetas: Sequence[float],
     rng: np.random.Generator,
-    spread: float = _DIRECTIVITY_SPREAD,
+    voices: Voices = _usual_voice,
 ) -> Meeting:
     """One talker, with a seat for each of `thetas` that their head turns to."""
     centre, (neck,) = place(room, [distance], rng)
-    microphones, voice = centre + array.centred, SPEECH.varied(rng, spread)
+    microphones, voice = centre + array.centred, voices(rng)
     return Meeting(
         array,
         impulse_responses(room, neck, microphones, voice, thetas, rng, radius=_MOUTH_RADIUS),

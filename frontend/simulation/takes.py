@@ -1,18 +1,21 @@
-"""One talker in a random room, with the dry speech beside it, to train the estimator on."""
+"""One talker in a random room, with the dry speech beside it, to train networks on."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import fft, signal
 
 from frontend.signal import SAMPLING_RATE
+from frontend.simulation.directivity import SPEECH, random_voice
 from frontend.simulation.excerpts import Sound, random_array, recorded_noise, some_microphones
-from frontend.simulation.meeting import Meeting, build_turn
+from frontend.simulation.meeting import Meeting, Voices, build_turn
 from frontend.simulation.room import Room
+from frontend.spatial.geometry import MicrophoneArray
 
 _TURN = np.array([0, 20, 40, 60])
 _SPREAD = 0.5
+_FACINGS = 6
 _SECONDS = (3, 7)
 
 
@@ -26,9 +29,10 @@ class Take:
     source: int
     start: float
     speed: float
+    array: MicrophoneArray
 
 
-def _coloured(samples: np.ndarray, decibels: float, rng: np.random.Generator) -> np.ndarray:
+def coloured(samples: np.ndarray, decibels: float, rng: np.random.Generator) -> np.ndarray:
     """Through a random smooth filter without delay, whose gain varies by about `decibels`."""
     size = fft.next_fast_len(samples.shape[1] + 256, real=True)
     place = np.linspace(0, 1, size // 2 + 1) ** 0.5
@@ -37,10 +41,30 @@ def _coloured(samples: np.ndarray, decibels: float, rng: np.random.Generator) ->
     return fft.irfft(fft.rfft(samples, size) * gains, size)[:, : samples.shape[1]]
 
 
+@dataclass(frozen=True)
+class _Studio:
+    """A room whose talker has a seat for each of `thetas`."""
+
+    meeting: Meeting
+    thetas: np.ndarray
+    anechoic: bool
+
+
+def _studio(thetas: np.ndarray, voices: Voices, rng: np.random.Generator) -> _Studio:
+    size = rng.uniform([4, 3.5, 2.4], [12, 9, 4.5])
+    rt60 = 0.0 if rng.random() < 0.05 else rng.triangular(0.12, 0.9, 1.25)
+    distance = rng.triangular(0.4, 2.2, min(4.0, 0.7 * size[:2].min()))
+    array = random_array(rng)
+    array = array.subset(np.arange(0, len(array), -(-len(array) // 8)))
+    room = Room(size, min(rt60, 1.2), rng.uniform(-0.03, 0.35))
+    meeting = build_turn(room, array, distance, thetas.tolist(), rng, voices)
+    return _Studio(meeting, thetas, not rt60)
+
+
 def _take(
-    meeting: Meeting,
-    thetas: np.ndarray,
-    dry_room: bool,
+    studio: _Studio,
+    microphones: np.ndarray,
+    seats: np.ndarray,
     speech: Sequence[Sound],
     noises: Sequence[Sound],
     rng: np.random.Generator,
@@ -51,19 +75,16 @@ def _take(
     wave = signal.resample_poly(wave[:, first : first + length], 20, pace, axis=1)
     lead = int(rng.integers(SAMPLING_RATE // 4))
     tail = max(int(rng.integers(SAMPLING_RATE // 3)), _SECONDS[0] * SAMPLING_RATE - wave.shape[1])
-    dry = _coloured(np.pad(wave, ((0, 0), (lead, tail))), 3, rng)
+    dry = coloured(np.pad(wave, ((0, 0), (lead, tail))), 3, rng)
 
-    count = len(meeting.array)
-    alone = rng.random() < 0.45
-    meeting = meeting.subset(rng.integers(count, size=1) if alone else some_microphones(count, rng))
-    seats = np.arange(len(thetas)) if rng.random() < 0.25 else rng.integers(len(thetas), size=1)
+    meeting, alone = studio.meeting.subset(microphones), len(microphones) == 1
     samples = meeting.turning_voice(seats.tolist(), dry)
     snr = rng.triangular(5, 20, 35) if rng.random() < 0.85 else rng.uniform(35, 70)
-    if dry_room and rng.random() < 0.6:
+    if studio.anechoic and rng.random() < 0.6:
         snr = 90
         samples = dry / max(dry.std(), 1e-12) if alone else samples
     recorded = recorded_noise(noises, dry.shape[1], rng)
-    noise = _coloured(meeting.background(dry.shape[1], rng, recorded), 6, rng)
+    noise = coloured(meeting.background(dry.shape[1], rng, recorded), 6, rng)
     samples = samples + noise * (10 ** (-snr / 20) / noise.std())
     samples *= 10 ** (rng.standard_normal((len(samples), 1)) / 20)
     both = np.concatenate([dry, samples])
@@ -72,20 +93,29 @@ def _take(
         both = narrow[:, : dry.shape[1]]
     if rng.random() < 0.04:
         both[:, -int(rng.integers(1, SAMPLING_RATE)) :] = 0
-    speed = pace / 20
-    return Take(both[1:], both[:1], thetas[seats].mean(), source, first - lead * speed, speed)
+    speed, theta = pace / 20, studio.thetas[seats].mean()
+    return Take(both[1:], both[:1], theta, source, first - lead * speed, speed, meeting.array)
 
 
 def room_takes(
     speech: Sequence[Sound], noises: Sequence[Sound], count: int, rng: np.random.Generator
 ) -> Iterator[Take]:
     """Takes in one new room, each with its own voice, microphones, noise and turn of the head."""
-    size = rng.uniform([4, 3.5, 2.4], [12, 9, 4.5])
-    rt60 = 0.0 if rng.random() < 0.05 else rng.triangular(0.12, 0.9, 1.25)
-    distance = rng.triangular(0.4, 2.2, min(4.0, 0.7 * size[:2].min()))
-    array = random_array(rng)
-    array = array.subset(np.arange(0, len(array), -(-len(array) // 8)))
-    thetas = rng.uniform(-180, 180) + _TURN
-    room = Room(size, min(rt60, 1.2), rng.uniform(-0.03, 0.35))
-    meeting = build_turn(room, array, distance, thetas.tolist(), rng, _SPREAD)
-    return (_take(meeting, thetas, not rt60, speech, noises, rng) for _ in range(count))
+    studio = _studio(rng.uniform(-180, 180) + _TURN, lambda own: SPEECH.varied(own, _SPREAD), rng)
+    size, places = len(studio.meeting.array), np.arange(len(_TURN))
+    for _ in range(count):
+        used = rng.integers(size, size=1) if rng.random() < 0.45 else some_microphones(size, rng)
+        seats = places if rng.random() < 0.25 else rng.choice(places, 1)
+        yield _take(studio, used, seats, speech, noises, rng)
+
+
+def facing_takes(
+    speech: Sequence[Sound], noises: Sequence[Sound], count: int, rng: np.random.Generator
+) -> Iterator[Take]:
+    """Takes with all the microphones of one new room, of a head that is still and faces any way."""
+    sizes = (np.arange(_FACINGS) + rng.random(_FACINGS)) * 180 / _FACINGS
+    studio = _studio(sizes * rng.choice([-1, 1], _FACINGS), random_voice, rng)
+    used = np.arange(len(studio.meeting.array))
+    for k in range(count):
+        take = _take(studio, used, np.array([k % _FACINGS]), speech, noises, rng)
+        yield replace(take, samples=coloured(take.samples, 3, rng))

@@ -11,10 +11,10 @@ from frontend.spatial.geometry import Array, turn
 from frontend.spatial.images import BLOCKS_PER_SECOND, block_count
 from frontend.spatial.tracking import Track
 
-_APART = 25.0
+APART = 25.0
 _SHORTEST = 4
 """Blocks from which a beam is learned."""
-_SPEAKING = 0.2
+SPEAKING = 0.2
 """The share of the blocks in which a talker must be heard, to count."""
 
 
@@ -30,7 +30,7 @@ class Heading:
     vacant: bool = False
 
 
-def _beam_width(array: Array, azimuth: float) -> float:
+def beam_width(array: Array, azimuth: float) -> float:
     """Degrees off a beam at which half the power at 3 kHz is lost, up to 45."""
     offsets = np.arange(0.0, 46, 3)
     waves = array.steering(np.array([3000.0]), azimuth + np.stack([offsets, -offsets]), 0)[0]
@@ -52,16 +52,16 @@ def headings(
     blocks = slice(span.start * BLOCKS_PER_SECOND // rate, block_count(span.stop, rate))
     paths = np.array([own.path[blocks] for own in tracks])
     active = np.array([own.active[blocks] for own in tracks])
-    leader = 0 if active[0].mean() >= _SPEAKING else active.sum(1).argmax()
+    leader = 0 if active[0].mean() >= SPEAKING else active.sum(1).argmax()
     path = paths[leader] if azimuth is None else np.full(paths.shape[1], array.fold(azimuth))
-    move = _beam_width(array, np.median(path))
+    move = beam_width(array, np.median(path))
     parts = list(steady_spans(path[None], move, _SHORTEST, len(path), len(path)))
     starts = [round(part.start / BLOCKS_PER_SECOND / stft.shift) for part in parts]
     found = []
     for part, start, end in zip(parts, starts, [*starts[1:], None], strict=True):
         wanted, places = np.median(path[part]), np.median(paths[:, part], 1)
-        near = np.abs(turn(wanted, places)) < max(_APART, move)
-        rivals = places[~near & (active[:, part].mean(1) >= _SPEAKING)]
+        near = np.abs(turn(wanted, places)) < max(APART, move)
+        rivals = places[~near & (active[:, part].mean(1) >= SPEAKING)]
         vacant = azimuth is not None and not active[near, part].any()
         found.append(Heading(slice(start, end), [wanted, *rivals], vacant))
     return found

@@ -1,5 +1,6 @@
 """The learned localiser: who speaks where, in each 200 ms block."""
 
+from collections import deque
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -53,6 +54,11 @@ def _scanner(array: Array, sampling_rate: int) -> Scanner:
     return Scanner(array, sampling_rate)
 
 
+def _microphones(samples: Waveform) -> np.ndarray:
+    used = live_channels(samples)
+    return used[np.linspace(0, len(used) - 1, min(len(used), MAX_MICROPHONES)).astype(int)]
+
+
 def judge(
     network: Network,
     samples: Waveform,
@@ -64,8 +70,7 @@ def judge(
     """Without `context`, each block is judged alone. `noise` is a recording to discount."""
     count = block_count(samples.shape[1], sampling_rate)
     here, anywhere = np.zeros((count, len(AZIMUTHS)), np.float32), np.full(count, -np.inf)
-    used = live_channels(samples)
-    used = used[np.linspace(0, len(used) - 1, min(len(used), MAX_MICROPHONES)).astype(int)]
+    used = _microphones(samples)
     if len(used) < 2 or not count:
         return Verdicts(array, here, anywhere)
     if len(used) < len(array):
@@ -89,6 +94,28 @@ def judge(
             "context" if context else "alone", x[start - first :][:_BLOCKS_AT_ONCE]
         )
     return Verdicts(array, here, np.where(images.powers > 0, anywhere, -np.inf))
+
+
+class LiveJudge:
+    """Judges each block as the last of a recording: in the context of those before it."""
+
+    def __init__(self, network: Network, array: Array, sampling_rate: int) -> None:
+        self._network, self._rate = network, sampling_rate
+        self._subset = lru_cache(maxsize=4)(lambda *used: array.subset(np.array(used)))
+        self._heard: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=CONTEXT + 1)
+
+    def __call__(self, block: np.ndarray) -> list[float]:
+        """The azimuths of those who speak in it."""
+        network, used = self._network, _microphones(block)
+        if len(used) < 2 or not block.any():
+            return []
+        array = self._subset(*used)
+        images = _scanner(array, self._rate).images(block[used], network.weigh)
+        alone = network.alone(images.maps.astype(np.float32), images.summaries)
+        self._heard.append((alone, images.powers))
+        past, powers = map(np.concatenate, zip(*self._heard, strict=True))
+        x = network.in_context(past, relative_levels(powers))[-1:]
+        return Verdicts(array, *network.verdict("context", x)).azimuths()[0]
 
 
 def track(verdicts: Verdicts, talkers: int | None = None) -> list[Heard]:

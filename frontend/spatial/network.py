@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from frontend.signal.compute import Tensor
-from frontend.signal.layers import Layers
+from frontend.signal.layers import Layers, later
 
 CONTEXT = 15
 """Blocks on either side that `in_context` hears."""
@@ -59,7 +59,7 @@ class Network(Layers):
         x = self._hidden("context", alone, _CONTEXT_WIDTH, level)
         for k, step in enumerate((1, 3, 7, 3, 1)):
             whole = self.dense(f"context.{k}.whole", self._pooled(x), _CONTEXT_WIDTH)
-            nearby = [*self._around(x, 1), self._later(x, step), self._later(x, -step)]
+            nearby = [*self._around(x, 1), later(x, step), later(x, -step)]
             x = x + self._hidden(
                 f"context.{k}", self.xp.concatenate(nearby, -1), _CONTEXT_WIDTH, whole
             )

@@ -1,5 +1,8 @@
 """A beam that starts from the localiser's direction, and learns the rest from the sound."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from frontend.signal.bands import power
@@ -17,15 +20,70 @@ _LEAST_SHARE = 0.01
 _NOISE_WEIGHT = 3.0
 
 
-def _share(spectrum: Tensor, directions: np.ndarray, diffuse: np.ndarray) -> Tensor:
+@dataclass(frozen=True)
+class Bearings:
+    """`(freq, talker, channel)` steering vectors, the wanted talker's first.
+
+    Where there are rivals, `white` whitens diffuse sound.
+    """
+
+    directions: np.ndarray
+    white: np.ndarray | None
+
+    @staticmethod
+    def of(array: Array, frequencies: np.ndarray, azimuths: Sequence[float]) -> Bearings:
+        white = None
+        if len(azimuths) > 1:
+            white = inverse_root(loaded(array.coherence(frequencies), _DIFFUSE_LOADING))
+        return Bearings(array.steering(frequencies, np.array(azimuths), 0), white)
+
+    def __getitem__(self, bins: slice) -> Bearings:
+        return Bearings(self.directions[bins], None if self.white is None else self.white[bins])
+
+
+def _share(spectrum: Tensor, directions: np.ndarray, white: np.ndarray) -> Tensor:
     """`(freq, frame)`: how much better each bin fits the first direction than the others."""
-    xp, white = namespace(spectrum), inverse_root(loaded(diffuse, _DIFFUSE_LOADING))
     waves = directions @ white.swapaxes(1, 2)
     waves /= np.linalg.norm(waves, axis=2, keepdims=True) + 1e-20
     x = like(white, spectrum) @ spectrum
     match = power(like(waves.conj(), x) @ x) / (power(x).sum(1)[:, None] + 1e-20)
-    odds = xp.exp(_SHARPNESS * match)
+    odds = namespace(spectrum).exp(_SHARPNESS * match)
     return (odds[:, 0] / odds.sum(1)) ** 2 + _LEAST_SHARE
+
+
+def covariances(
+    spectrum: Tensor, variance: Tensor, bearings: Bearings | None
+) -> tuple[Tensor, Tensor]:
+    """That of the wanted speech, and that of frames weighted by the inverse of its `variance`."""
+    wanted, share, conjugate = spectrum, 1.0, adjoint(spectrum)
+    if bearings is not None and bearings.white is not None:
+        share = _share(spectrum, bearings.directions, bearings.white)
+        wanted = spectrum * share[:, None]
+    return wanted @ conjugate, (spectrum * (1 / (variance * share))[:, None]) @ conjugate
+
+
+def refined_weights(
+    speech: Tensor, unwanted: Tensor, bearings: Bearings | None, reference: int = 0
+) -> Tensor:
+    """`(freq, 1, channel)`: they give the talker at the mean level, with the `reference`'s phase.
+
+    This is MVDR against `unwanted`, which with WPE before it makes the convolutional beamformer
+    WPD. Its steering vector is the direction that stands out most from that covariance, found by
+    power iteration from the bearing. So it also gathers the reflections that come with the direct
+    sound.
+    """
+    xp, unwanted = namespace(speech), loaded(unwanted, _LOADING)
+    inverse = xp.linalg.inv(unwanted / mean_diagonal(unwanted))
+    speech = speech / (mean_diagonal(speech) + 1e-30)
+    ratio = speech @ inverse
+    for _ in range(_SQUARINGS):
+        ratio = ratio / (abs(mean_diagonal(ratio)) + 1e-30)
+        ratio = ratio @ ratio
+    start = speech[..., reference] if bearings is None else like(bearings.directions[:, 0], speech)
+    steering = ratio @ start[..., None]
+    steering = steering / xp.sqrt(power(steering).mean(1)[:, None] + 1e-30)
+    weights, own = adjoint(inverse @ steering), steering[:, reference, None]
+    return weights * (own / (abs(own) + 1e-15) / ((weights @ steering).real + 1e-30))
 
 
 def refined_beam(
@@ -36,39 +94,15 @@ def refined_beam(
     frequencies: np.ndarray,
     noise: np.ndarray | None,
 ) -> Tensor:
-    """`(freq, frame)`: the talker at the microphones' mean level, with the first one's phase.
-
-    This is MVDR against the covariance of frames weighted by the inverse of `variance`, the wanted
-    speech's power, which with WPE before it makes the convolutional beamformer WPD. Its steering
-    vector is the direction that stands out most from that covariance, found by power iteration from
-    the heading. So it also gathers the reflections that come with the direct sound. `noise` is the
-    `relative_noise` of a recording of noise alone.
-    """
-    xp, wanted, share, start = namespace(spectrum), spectrum, 1.0, None
+    """`(freq, frame)`. `noise` is the `relative_noise` of a recording of noise alone."""
+    bearings = None
     if array is not None and heading.azimuths:
-        directions = array.steering(frequencies, np.array(heading.azimuths), 0)
-        start = like(directions[:, 0, :, None], spectrum)
+        bearings = Bearings.of(array, frequencies, heading.azimuths)
         if heading.vacant:
-            weights = distortionless(
-                directions[:, :1], None if noise is None else noise_field(noise)[:, None]
-            )
+            field = None if noise is None else noise_field(noise)[:, None]
+            weights = distortionless(bearings.directions[:, :1], field)
             return (like(weights.conj(), spectrum) @ spectrum)[:, 0]
-        if len(heading.azimuths) > 1:
-            share = _share(spectrum, directions, array.coherence(frequencies))
-            wanted = spectrum * share[:, None]
-    conjugate = adjoint(spectrum)
-    speech = wanted @ conjugate
-    unwanted = (spectrum * (1 / (variance * share))[:, None]) @ conjugate
+    speech, unwanted = covariances(spectrum, variance, bearings)
     if noise is not None:
         unwanted = unwanted + _NOISE_WEIGHT * mean_diagonal(unwanted) * like(noise, unwanted)
-    unwanted = loaded(unwanted, _LOADING)
-    inverse = xp.linalg.inv(unwanted / mean_diagonal(unwanted))
-    ratio = speech @ inverse
-    for _ in range(_SQUARINGS):
-        ratio = ratio / (abs(mean_diagonal(ratio)) + 1e-30)
-        ratio = ratio @ ratio
-    steering = ratio @ (speech[..., :1] if start is None else start)
-    steering = steering / xp.sqrt(power(steering).mean(1)[:, None] + 1e-30)
-    weights = adjoint(inverse @ steering)
-    phase = steering[:, :1] / (abs(steering[:, :1]) + 1e-15)
-    return (weights * (phase / ((weights @ steering).real + 1e-30)) @ spectrum)[:, 0]
+    return (refined_weights(speech, unwanted, bearings) @ spectrum)[:, 0]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -17,26 +18,33 @@ _SHORTEST = 3
 _SMOOTHING = 4
 
 
-def link(blocks: Sequence[Sequence[float]]) -> list[Heard]:
-    """Each azimuth joins the nearest free track, or starts one.
+class Linker:
+    """Each azimuth joins the nearest free track, or starts one. `places` says where each is."""
 
-    A track outlasts any pause, so a talker who stays put keeps their number. One that never gathers
-    `_SHORTEST` blocks is a stray echo, unless it is all that there is.
-    """
-    places: list[float] = []
-    linked = []
-    for azimuths in blocks:
-        gaps = np.abs(turn(np.array(azimuths)[:, None], np.array(places)))
-        owners: dict[int, int] = {}
-        for k, track in zip(*np.unravel_index(gaps.argsort(None), gaps.shape), strict=True):
-            if gaps[k, track] <= _GATE and k not in owners and track not in owners.values():
-                owners[int(k)] = int(track)
-                places[track] += _FOLLOWING * float(turn(places[track], azimuths[k]))
+    def __init__(self) -> None:
+        self.places: dict[int, float] = {}
+        self._numbers = count()
+
+    def __call__(self, azimuths: Sequence[float]) -> Heard:
+        tracks, owners = list(self.places), dict[int, int]()
+        gaps = np.abs(turn(np.array(azimuths)[:, None], np.array(list(self.places.values()))))
+        for k, j in zip(*np.unravel_index(gaps.argsort(None), gaps.shape), strict=True):
+            if gaps[k, j] <= _GATE and k not in owners and tracks[j] not in owners.values():
+                track = owners[int(k)] = tracks[j]
+                self.places[track] += _FOLLOWING * float(turn(self.places[track], azimuths[k]))
         for k, azimuth in enumerate(azimuths):
             if k not in owners:
-                owners[k] = len(places)
-                places.append(azimuth)
-        linked.append({owners[k]: azimuth for k, azimuth in enumerate(azimuths)})
+                owners[k] = next(self._numbers)
+                self.places[owners[k]] = azimuth
+        return {owners[k]: azimuth for k, azimuth in enumerate(azimuths)}
+
+
+def link(blocks: Sequence[Sequence[float]]) -> list[Heard]:
+    """A track outlasts any pause, so a talker who stays put keeps their number.
+
+    One that never gathers `_SHORTEST` blocks is a stray echo, unless it is all that there is.
+    """
+    linked = list(map(Linker(), blocks))
     lengths = Counter(track for heard in linked for track in heard)
     least = min(_SHORTEST, max(lengths.values(), default=0))
     kept = [track for track, length in lengths.items() if length >= least]

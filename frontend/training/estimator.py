@@ -14,6 +14,7 @@ from frontend.asr.hmm import Hmm
 from frontend.dereverb.estimator import COMPRESSION, Estimator, band_centres, chain_stft
 from frontend.signal import FRAME_SHIFT, SAMPLING_RATE
 from frontend.signal.bands import MEL_EDGES, mel, triangles
+from frontend.signal.context import Past, Whole
 from frontend.training.optimize import muon, train
 from frontend.training.weights import log_posteriors
 
@@ -24,6 +25,8 @@ UNALIGNED = -1
 _FRAMES = 160
 _WITHHELD = 0.6
 """The share of excerpts whose theta the network is not told."""
+_COLD = 0.2
+"""The share of excerpts for live use that start where their take does."""
 _RESTORED = 0.3
 """The share, in decibels, of the room's and the turned head's colouring that the target undoes."""
 _LEFT = 0.003
@@ -54,14 +57,16 @@ def lesson(powers: np.ndarray, told: np.ndarray, dry: np.ndarray, states: np.nda
     return Lesson(logs.astype(np.float16), told, states.astype(np.int32))
 
 
-def _batch(lessons: Sequence[Lesson], size: int, step: int, device: str) -> list[torch.Tensor]:
+def _batch(lessons: Sequence[Lesson], plan: Plan, step: int) -> list[torch.Tensor]:
     rng, rows = np.random.default_rng([len(lessons), step]), []
-    for k in rng.integers(len(lessons), size=size).tolist():
+    for k in rng.integers(len(lessons), size=plan.batch).tolist():
         own, told = lessons[k], lessons[k].told.copy()
-        span = slice(first := rng.integers(len(own.states) - _FRAMES + 1), first + _FRAMES)
+        first = rng.integers(len(own.states) - _FRAMES + 1)
+        first = 0 if plan.live and rng.random() < _COLD else first
+        span = slice(first, first + _FRAMES)
         told[:3] *= rng.random() > _WITHHELD
-        rows.append((own.logs[:, span], told, own.states[span]))
-    return [torch.from_numpy(np.stack(part)).to(device) for part in zip(*rows, strict=True)]
+        rows.append((own.logs[:, span], told[None], own.states[span]))
+    return [torch.from_numpy(np.stack(part)).to(plan.device) for part in zip(*rows, strict=True)]
 
 
 def signal_loss(output: torch.Tensor, target: torch.Tensor, heard: torch.Tensor) -> torch.Tensor:
@@ -104,6 +109,7 @@ class Plan:
     rate: float
     device: str = "cpu"
     state_weight: float = 0.0
+    live: bool = False
 
 
 def fit_estimator(
@@ -116,9 +122,10 @@ def fit_estimator(
     recent: list[float] = []
 
     def loss(network: Estimator, step: int) -> torch.Tensor:
-        logs, told, states = _batch(lessons, plan.batch, step, plan.device)
+        logs, told, states = _batch(lessons, plan, step)
         powers = logs.float().exp()
-        output = powers[:, 0] * network.gains(powers[:, :3], told).float().square()
+        gains = network.gains(powers[:, :3], told, Past() if plan.live else Whole())
+        output = powers[:, 0] * gains.float().square()
         total = signal_loss(output, powers[:, 3], powers[:, 0])
         recent.append(total.item())
         if (step + 1) % 200 == 0:

@@ -1,0 +1,4 @@
+from frontend.recipe.orienter import main
+
+if __name__ == "__main__":
+    main()
