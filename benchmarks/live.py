@@ -48,7 +48,8 @@ def systems(options):
 
 def errors(options, conditions):
     names = [UNTOUCHED, PEER, BEAMED, OURS]
-    cells = [(c, n) for c in conditions for n in names if (c, n) != (CONDITIONS[0], BEAMED)]
+    run = [UNTOUCHED, OURS] if options.alone else names
+    cells = [(c, n) for c in conditions for n in run if (c, n) != (CONDITIONS[0], BEAMED)]
     counts = Counts.of(options, cells, systems)
     print(counts.summary())
     lines = [["WER %", *names, "stream - online WPE", "% of untouched errors removed"]]
@@ -56,7 +57,8 @@ def errors(options, conditions):
         untouched, ours = (counts.errors([own], name) for name in (UNTOUCHED, OURS))
         removed = bootstrap(untouched - ours, untouched, range(len(ours)))
         values = [counts.value([own], name) for name in names]
-        lines.append([own, *values, counts.difference([own], OURS, PEER), str(removed)])
+        ahead = "" if options.alone else counts.difference([own], OURS, PEER)
+        lines.append([own, *values, ahead, str(removed)])
     return lines
 
 
@@ -107,6 +109,7 @@ def main():
     parser.add_argument(
         "--conditions", type=int, nargs="+", default=[0, 2, 3], help=f"of {CONDITIONS}"
     )
+    parser.add_argument("--alone", action="store_true", help="leave the slow peer out of errors")
     options = parser.parse_args()
     print(format_table(tables[options.table](options, [CONDITIONS[k] for k in options.conditions])))
 

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import chain
 
 import numpy as np
+import shipped
 from common import RATE
 from conditions import AACHEN, BOTH, REVERB, SUBSETS, Scenes
 from scipy import special
@@ -58,6 +59,12 @@ def scene(options, number, dry):
     }
 
 
+def far_scene(options, number, dry):
+    """The same, in the scenes of the shipped F-b's table."""
+    theta, samples = shipped.far_talker(options, number, dry)
+    return theta, {"1 microphone": (samples[:1], None), "4, ReSpeaker": (samples, "respeaker-usb")}
+
+
 def estimated(options, numbered):
     theta, heard = scene(options, numbered[0], numbered[1].load_audio())
     found = [Frontend(array, options.model).orient(own, RATE) for own, array in heard.values()]
@@ -85,7 +92,7 @@ def angles(options, cuts):
 
 def recognised(options, numbered):
     number, cut = numbered
-    theta, heard = scene(options, number, cut.load_audio())
+    theta, heard = (far_scene if options.far else scene)(options, number, cut.load_audio())
     recognize, counts = Pretrained("facebook/wav2vec2-base-960h", "en", options.cache), []
     for samples, array in (heard[list(ARRAYS)[k]] for k in options.arrays):
         enhance = partial(Frontend(array, options.model, "rtf-gain").enhance, samples, RATE)
@@ -127,10 +134,12 @@ def main():
     parser.set_defaults(rooms=200)
     parser.add_argument("--table", choices=tables, default="angles")
     parser.add_argument("--arrays", type=int, nargs="+", default=[0, 2], help=f"of {list(ARRAYS)}")
+    parser.add_argument("--far", action="store_true", help="errors in the scenes of shipped.py")
     options = parser.parse_args()
     cuts = list(chain(*common.speakers(options.data, options.part)))
     order = common.random_source(options.part, 4).permutation(len(cuts))[: options.rooms]
-    print(format_table(tables[options.table](options, list(enumerate(cuts[k] for k in order)))))
+    numbered = shipped.utterances(options) if options.far else [*enumerate(cuts[k] for k in order)]
+    print(format_table(tables[options.table](options, numbered)))
 
 
 if __name__ == "__main__":

@@ -21,13 +21,24 @@ from frontend.tables import format_table
 DRY, FAR = "dry, untouched", "room, 1 microphone, untouched"
 
 
-def run(options, numbered):
-    number, cut = numbered
-    rng, dry = common.random_source(options.part, 2, number), cut.load_audio()
+def far_talker(options, number, dry):
+    """Theta, and what a ReSpeaker hears."""
+    rng = common.random_source(options.part, 2, number)
     room = Room(rng.uniform([7, 5.5, 2.8], [10, 8, 3.5]), rng.uniform(0.4, 1.0))
     theta = rng.uniform(-180, 180)
     scene = build_scene(room, PRESETS["respeaker-usb"], rng.uniform(2, 3), SPEECH, [0, theta], rng)
-    far = scene.render(dry, 30, rng)[1]
+    return theta, scene.render(dry, 30, rng)[1]
+
+
+def utterances(options):
+    cuts = list(chain(*common.speakers(options.data, options.part)))
+    chosen = common.random_source(options.part, 2).permutation(len(cuts))[: options.rooms]
+    return [(k, cuts[k]) for k in chosen]
+
+
+def run(options, numbered):
+    number, cut = numbered
+    theta, far = far_talker(options, number, dry := cut.load_audio())
     blind, told = (Frontend(array, options.model, "rtf-gain") for array in (None, "respeaker-usb"))
     signals = {
         DRY: dry,
@@ -50,11 +61,8 @@ def main():
     parser = common.parser(__doc__)
     parser.set_defaults(rooms=100)
     options = parser.parse_args()
-    cuts = list(chain(*common.speakers(options.data, options.part)))
-    chosen = common.random_source(options.part, 2).permutation(len(cuts))[: options.rooms]
-    rows = list(
-        parallel_map(partial(run, options), [(k, cuts[k]) for k in chosen], options.nj, "rooms")
-    )
+    rows = list(parallel_map(partial(run, options), utterances(options), options.nj, "rooms"))
+    chosen = range(len(rows))
     counts = {name: np.array([row[name] for row in rows]).T for name in rows[0]}
     lines = [[f"{len(rows)} utterances", "WER %", "points above untouched"]]
     for name, (errors, words) in counts.items():

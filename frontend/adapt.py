@@ -11,6 +11,7 @@ import numpy as np
 from frontend.angles import FILE_NAME
 from frontend.asr.likelihood import likelihood_of
 from frontend.asr.pretrained import recognize
+from frontend.asr.scoring import count_errors
 from frontend.chain import Estimate
 from frontend.errors import FrontendError
 from frontend.files import read_table, refuse_to_overwrite
@@ -91,6 +92,11 @@ def _first_pass(estimate: Estimate, frontend: Frontend, recognizers: Recognizers
     return "" if heard.runaway else heard.text
 
 
+def _errors(recognizers: Recognizers, text: str, wave: np.ndarray) -> int:
+    heard = recognize(recognizers.judge, recognizers.language, wave).text
+    return count_errors(text, heard, "word" if " " in text.strip() else "char")[0]
+
+
 def _spoken(
     source: str, texts: Mapping[str, str], job: Job, recognizers: Recognizers
 ) -> list[Spoken]:
@@ -100,7 +106,11 @@ def _spoken(
             estimate = frontend.estimate(samples, SAMPLING_RATE)
             heard.append((estimate, text or _first_pass(estimate, frontend, recognizers), not text))
     likelihood = partial(likelihood_of, recognizers.judge, recognizers.language)
-    spoken = [Spoken(estimate, own) for estimate, text, _ in heard if (own := likelihood(text))]
+    spoken = [
+        Spoken(estimate, own, partial(_errors, recognizers, text))
+        for estimate, text, _ in heard
+        if (own := likelihood(text))
+    ]
     decoded = sum(own for _, _, own in heard)
     log.info("%d utterances, of which a first pass transcribed %d", len(heard), decoded)
     if left_out := len(heard) - len(spoken):
@@ -138,9 +148,10 @@ def adapt_model(
     else:
         copy_model(target, base)
     log.info(
-        "held-out log likelihood a second went from %.3f to %.3f (the gain's standard error is "
-        "%.3f), so %s has the %s parameters",
-        *(trial.before, trial.after, trial.error, target, "new" if trial.improves else "old"),
+        f"on held-out speech, the log likelihood a second went from {trial.before:.2f} to "
+        f"{trial.after:.2f} (± {trial.error:.2f}) and the errors from {trial.errors_before} to "
+        f"{trial.errors_after}, so %s has the {'new' if trial.improves else 'old'} parameters",
+        target,
     )
     job.finish()
     return trial

@@ -39,8 +39,13 @@ def brightness(wave):
     return wave.diff().std().log() - wave.std().log()
 
 
+def dullness(_, __, wave):
+    return round(-100 * float(brightness(torch.tensor(wave))))
+
+
 def test_the_model_gets_what_raises_the_likelihood(cli, folder, tmp_path, monkeypatch):
     monkeypatch.setattr(adapt, "likelihood_of", lambda *_: brightness)
+    monkeypatch.setattr(adapt, "_errors", dullness)
     status, _, report = cli("adapt", folder, tmp_path / "model", "--text", tmp_path / "text")
     assert status == 0 and "has the new parameters" in report
     samples = signal.lfilter([0.2], [1, -0.8], babble(99, RATE)[0])
@@ -53,11 +58,17 @@ def test_the_model_gets_what_raises_the_likelihood(cli, folder, tmp_path, monkey
     assert "never overwritten" in cli("adapt", folder, tmp_path / "model")[2]
 
 
-def test_the_old_parameters_stay_if_held_out_speech_does_worse(cli, folder, tmp_path, monkeypatch):
-    def contrary(_, __, text):
-        return brightness if int(text[1]) % 3 else lambda wave: -brightness(wave)
+@pytest.mark.parametrize("worse", ["likelihood", "errors"])
+def test_the_old_parameters_stay_if_held_out_speech_does_worse(
+    cli, folder, tmp_path, monkeypatch, worse
+):
+    def likelihood_of(_, __, text):
+        fitted = int(text[1]) % 3
+        return brightness if fitted or worse == "errors" else lambda wave: -brightness(wave)
 
-    monkeypatch.setattr(adapt, "likelihood_of", contrary)
+    sign = -1 if worse == "errors" else 1
+    monkeypatch.setattr(adapt, "likelihood_of", likelihood_of)
+    monkeypatch.setattr(adapt, "_errors", lambda *own: sign * dullness(*own))
     save_with_network(tmp_path / "old", None, "tuning", LOGS, {})
     options = "--text", tmp_path / "text", "--model", tmp_path / "old"
     status, _, report = cli("adapt", folder, tmp_path / "new", *options)

@@ -23,8 +23,9 @@ def _ctc(processor: Any, model: Any, tokens: list[int], wave: torch.Tensor) -> t
     if processor.feature_extractor.do_normalize:
         wave = (wave - wave.mean()) / (wave.var() + 1e-7).sqrt()
     scores = model(wave[None].to(model.dtype)).logits[0].float().log_softmax(1)
-    sizes, blank = ([len(scores)], [len(tokens)]), model.config.pad_token_id
-    return -ctc_loss(scores, torch.tensor(tokens), *sizes, blank, "sum", zero_infinity=True)
+    frames, length = torch.tensor(len(scores)), torch.tensor(len(tokens))
+    blank = model.config.pad_token_id
+    return -ctc_loss(scores, torch.tensor(tokens), frames, length, blank, "sum", zero_infinity=True)
 
 
 def whisper_features(extractor: Any, wave: torch.Tensor) -> torch.Tensor:

@@ -35,7 +35,12 @@ def precision() -> torch.dtype:
 
 @lru_cache(maxsize=1)
 def load_recognizer(name: str) -> tuple[Any, Any]:
-    import transformers
+    try:
+        import transformers
+    except ModuleNotFoundError as error:
+        raise FrontendError(
+            "pretrained recognisers need transformers: in the checkout, pip install '.[recipes]'"
+        ) from error
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

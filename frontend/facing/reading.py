@@ -119,7 +119,7 @@ def parse_theta(value: object) -> Theta:
         return value
     if isinstance(value, Mapping) and value.keys() - {"spacing"} == {"times", "angles"}:
         return ThetaTrack(**value)
-    if isinstance(value, list | tuple | Mapping) or getattr(value, "ndim", 0):
+    if isinstance(value, list | tuple | Mapping) or getattr(value, "ndim", False):
         raise FrontendError("for several thetas, give a ThetaTrack(times, angles)")
     if _is_track(value):
         return read_track(str(value))

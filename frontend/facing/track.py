@@ -1,5 +1,6 @@
 """Theta over time, as a camera or a head tracker gives it."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -19,7 +20,12 @@ class ThetaTrack:
     by default their median; it sets how long a gap may be and still be bridged.
     """
 
-    def __init__(self, times: ArrayLike, angles: ArrayLike, spacing: float | None = None) -> None:
+    def __init__(
+        self,
+        times: ArrayLike,
+        angles: ArrayLike | Sequence[float | None],
+        spacing: float | None = None,
+    ) -> None:
         try:
             when, values = np.array([times, angles], float)
         except (TypeError, ValueError) as error:

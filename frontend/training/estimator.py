@@ -61,7 +61,7 @@ def _batch(lessons: Sequence[Lesson], plan: Plan, step: int) -> list[torch.Tenso
     rng, rows = np.random.default_rng([len(lessons), step]), []
     for k in rng.integers(len(lessons), size=plan.batch).tolist():
         own, told = lessons[k], lessons[k].told.copy()
-        first = rng.integers(len(own.states) - _FRAMES + 1)
+        first = int(rng.integers(len(own.states) - _FRAMES + 1))
         first = 0 if plan.live and rng.random() < _COLD else first
         span = slice(first, first + _FRAMES)
         told[:3] *= rng.random() > _WITHHELD

@@ -40,10 +40,11 @@ def waveform(estimate: Estimate, logs: Mapping[str, torch.Tensor] | Logs) -> tor
 
 @dataclass(frozen=True)
 class Spoken:
-    """An utterance, and the log likelihood of its words for any waveform of it."""
+    """An utterance. For any waveform of it: its words' log likelihood, and the errors in them."""
 
     estimate: Estimate
     likelihood: Callable[[torch.Tensor], torch.Tensor]
+    errors: Callable[[np.ndarray], int]
 
     def score(self, logs: Mapping[str, torch.Tensor] | Logs) -> torch.Tensor:
         """For each second, so that long utterances do not outweigh the rest."""
@@ -53,15 +54,21 @@ class Spoken:
 
 @dataclass(frozen=True)
 class Trial:
-    """The held-out log likelihood a second, `before` and `after`, and its gain's standard error."""
+    """The held-out log likelihood a second, `before` and `after`, and its gain's standard error.
+
+    Likelihood alone can mislead: where many words are wrong, it rises as the recogniser grows less
+    sure. So the held-out recognition errors must fall too.
+    """
 
     before: float
     after: float
     error: float
+    errors_before: int
+    errors_after: int
 
     @property
     def improves(self) -> bool:
-        return self.after - self.before > self.error
+        return self.after - self.before > self.error and self.errors_after < self.errors_before
 
 
 def _climb(utterances: Sequence[Spoken], start: Logs) -> Logs:
@@ -86,12 +93,10 @@ def _climb(utterances: Sequence[Spoken], start: Logs) -> Logs:
 def fit_tuning(utterances: Sequence[Spoken], start: Logs) -> tuple[Logs, Trial]:
     """The new tuning, and how it does on utterances that it was not fitted to."""
     fitted = _climb([own for k, own in enumerate(utterances) if k % _HELD_OUT], start)
-    with torch.no_grad():
-        scores = np.array(
-            [
-                [float(own.score(logs)) for own in utterances[::_HELD_OUT]]
-                for logs in (start, fitted)
-            ]
-        )
-    error = np.diff(scores, axis=0).std(ddof=1) / np.sqrt(scores.shape[1])
-    return fitted, Trial(*scores.mean(1).tolist(), float(error))
+    held_out, both = utterances[::_HELD_OUT], (start, fitted)
+    scores = np.array([[float(own.score(logs)) for own in held_out] for logs in both])
+    error = float(np.diff(scores, axis=0).std(ddof=1) / np.sqrt(len(held_out)))
+    wrong = [
+        sum(own.errors(waveform(own.estimate, logs).numpy()) for own in held_out) for logs in both
+    ]
+    return fitted, Trial(float(scores[0].mean()), float(scores[1].mean()), error, *wrong)
