@@ -89,7 +89,7 @@ def run(options, room):
             )
             change = bootstrap(counts(model)[0] - before, words, keys)
             line += [
-                f"{trial.after - trial.before:.2f}",
+                f"{trial.likelihood.after - trial.likelihood.before:.2f}",
                 str(change) if trial.improves else "old kept",
             ]
     return line

@@ -147,11 +147,8 @@ def adapt_model(
         save_with_network(target, base, "tuning", dict(tuning), settings)
     else:
         copy_model(target, base)
-    log.info(
-        f"on held-out speech, the log likelihood a second went from {trial.before:.2f} to "
-        f"{trial.after:.2f} (± {trial.error:.2f}) and the errors from {trial.errors_before} to "
-        f"{trial.errors_after}, so %s has the {'new' if trial.improves else 'old'} parameters",
-        target,
-    )
+    log.info("held-out log likelihood a second: %s", trial.likelihood)
+    log.info("held-out errors an utterance: %s", trial.errors)
+    log.info("so %s has the %s parameters", target, "new" if trial.improves else "old")
     job.finish()
     return trial

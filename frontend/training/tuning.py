@@ -53,22 +53,41 @@ class Spoken:
 
 
 @dataclass(frozen=True)
-class Trial:
-    """The held-out log likelihood a second, `before` and `after`, and its gain's standard error.
-
-    Likelihood alone can mislead: where many words are wrong, it rises as the recogniser grows less
-    sure. So the held-out recognition errors must fall too.
-    """
+class Change:
+    """A mean over utterances, and the standard error of its difference."""
 
     before: float
     after: float
     error: float
-    errors_before: int
-    errors_after: int
+
+    @staticmethod
+    def of(values: Sequence[Sequence[float]]) -> Change:
+        error = np.diff(values, axis=0).std(ddof=1) / np.sqrt(len(values[0]))
+        return Change(float(np.mean(values[0])), float(np.mean(values[1])), float(error))
+
+    @property
+    def beyond_chance(self) -> int:
+        """1 for a rise by more than the standard error, -1 for such a fall, or else 0."""
+        return (self.after - self.before > self.error) - (self.before - self.after > self.error)
+
+    def __str__(self) -> str:
+        return f"{self.before:.2f} to {self.after:.2f} (± {self.error:.2f})"
+
+
+@dataclass(frozen=True)
+class Trial:
+    """On held-out speech: the log likelihood a second, and the errors an utterance.
+
+    Likelihood alone can mislead: where many words are wrong, it rises as the recogniser grows less
+    sure.
+    """
+
+    likelihood: Change
+    errors: Change
 
     @property
     def improves(self) -> bool:
-        return self.after - self.before > self.error and self.errors_after < self.errors_before
+        return self.likelihood.beyond_chance > 0 > self.errors.beyond_chance
 
 
 def _climb(utterances: Sequence[Spoken], start: Logs) -> Logs:
@@ -94,9 +113,8 @@ def fit_tuning(utterances: Sequence[Spoken], start: Logs) -> tuple[Logs, Trial]:
     """The new tuning, and how it does on utterances that it was not fitted to."""
     fitted = _climb([own for k, own in enumerate(utterances) if k % _HELD_OUT], start)
     held_out, both = utterances[::_HELD_OUT], (start, fitted)
-    scores = np.array([[float(own.score(logs)) for own in held_out] for logs in both])
-    error = float(np.diff(scores, axis=0).std(ddof=1) / np.sqrt(len(held_out)))
-    wrong = [
-        sum(own.errors(waveform(own.estimate, logs).numpy()) for own in held_out) for logs in both
+    scores = [[float(own.score(logs)) for own in held_out] for logs in both]
+    errors = [
+        [own.errors(waveform(own.estimate, logs).numpy()) for own in held_out] for logs in both
     ]
-    return fitted, Trial(float(scores[0].mean()), float(scores[1].mean()), error, *wrong)
+    return fitted, Trial(Change.of(scores), Change.of(errors))
