@@ -19,7 +19,7 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 import frontend
 from frontend import Frontend, FrontendError, chain
 from frontend.corpora.common import utterance_cut
-from frontend.interop import audio, cuts
+from frontend.interop import audio, utterances
 from frontend.model import load_model, save_model
 from frontend.signal import stored
 from frontend.simulation.meeting import build_meeting, build_turn
@@ -218,7 +218,7 @@ def test_a_long_recording_has_no_seams(voices):
 def test_audio_left_in_its_file_gives_what_audio_in_memory_does(
     cli, tmp_path, distant, monkeypatch, method
 ):
-    for module in (stored, audio, cuts):
+    for module in (stored, audio, utterances):
         monkeypatch.setattr(module, "MOST_IN_MEMORY", 2 * 8 * RATE)
     soundfile.write(source := tmp_path / "in.wav", distant[:6].T, RATE, "FLOAT")
     assert isinstance(audio.open_audio(source)[0], stored.Stored)

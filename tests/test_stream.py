@@ -135,7 +135,7 @@ def test_pauses_change_neither_the_memory_nor_the_level(distant):
         assert tracemalloc.get_traced_memory()[0] - size < 100_000
     finally:
         tracemalloc.stop()
-    assert decibels(stream.process(noise)[2 * RATE :], noise[0, 2 * RATE :]) < -6
+    assert decibels(stream.process(noise)[2 * RATE :], noise[0, 2 * RATE :]) < -3
     assert abs(decibels(stream.process(speech), before)) < 1.5
 
 

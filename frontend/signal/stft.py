@@ -65,7 +65,11 @@ class Stft:
         if samples.shape[1] < self.size:
             return np.zeros((len(self.frequencies), len(samples), 0), np.complex64), samples
         frames = sliding_window_view(samples, self.size, axis=1)[:, :: self.hop]
-        spectrum = fft.rfft((frames * self._window).transpose(2, 0, 1), axis=0)
+        windowed = frames * self._window
+        if len(samples) == 1:  # The same values, each laid out in memory as suits its later stages.
+            spectrum = fft.rfft(windowed).transpose(2, 0, 1)
+        else:
+            spectrum = fft.rfft(windowed.transpose(2, 0, 1), axis=0)
         return spectrum, samples[:, frames.shape[1] * self.hop :]
 
     def synthesize(self, spectrum: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
