@@ -117,7 +117,7 @@ def errors(options, cuts):
 
 
 def measured(options, cuts):
-    """Loudspeakers in measured rooms, which faced the microphones."""
+    """Loudspeakers in measured rooms, which presumably faced the microphones."""
     lines = [["estimated theta", "median", "90th percentile"]]
     scenes = [Scenes(options.data, options.part, k, cut.load_audio()) for k, cut in cuts[:52]]
     for name in (REVERB, AACHEN):
