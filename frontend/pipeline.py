@@ -128,8 +128,8 @@ class Frontend:
 
         `theta` is an angle, a `ThetaTrack` or its CSV file, or `"unknown"`. Without it, and in a
         track's gaps, it is estimated. Without `azimuth`, the beam follows the talker who speaks
-        most. `response` is for the method `true-response`: the
-        room's impulse response at the same rate, in mono or with the channels of `samples`.
+        most. `response` is for the method `true-response`: the room's impulse response at the same
+        rate, in mono or with the channels of `samples`.
         """
         check_method(self.method, response is not None)
         if azimuth is not None and self.array is None:

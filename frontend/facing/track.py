@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frontend.errors import FrontendError
+from frontend.spatial.geometry import turn
 
 _BRIDGED_SECONDS, _BRIDGED_ROWS, _HELD_SECONDS = 2.0, 5, 0.5
 _FOREVER = 1e9
@@ -56,7 +57,7 @@ class ThetaTrack:
         share = np.where(bridged, times - start, times - start > end - times)
         share = share / np.where(bridged, end - start, 1)
         held = np.minimum(abs(times - start), abs(end - times)) <= max(_HELD_SECONDS, self.spacing)
-        return np.where(bridged | held, first + share * ((last - first + 180) % 360 - 180), np.nan)
+        return np.where(bridged | held, first + share * turn(first, last), np.nan)
 
     def span(self, start: float, end: float) -> ThetaTrack:
         """Only the rows that matter between these times."""
@@ -75,3 +76,8 @@ class ThetaTrack:
 
 Theta = float | ThetaTrack | Literal["unknown"] | None
 """None asks for an estimate."""
+
+
+def starting_at(theta: Theta, start: float) -> Theta:
+    """For audio that begins `start` seconds into a track. Any other theta stays as it is."""
+    return theta.retimed(start) if isinstance(theta, ThetaTrack) else theta

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from frontend.errors import FrontendError, naming
-from frontend.facing.track import ThetaTrack
+from frontend.facing.track import starting_at
 from frontend.files import refuse_to_overwrite
 from frontend.interop import kaldi
 from frontend.interop.archives import is_specifier, writing_waves
@@ -53,7 +53,7 @@ def _enhance_folder(source: Path, target: Path, job: Job) -> None:
 def _utterances(job: Job, recording: kaldi.Recording) -> list[tuple[str, bytes]]:
     def enhanced(segment: kaldi.Segment, samples: Waveform, rate: int) -> bytes:
         theta = job.counted(job.given_theta(*segment.names))
-        theta = theta.retimed(segment.start) if isinstance(theta, ThetaTrack) else theta
+        theta = starting_at(theta, segment.start)
         return wave_bytes(job.enhance(samples, rate, theta), rate, segment.id)
 
     return kaldi.map_segments(enhanced, recording, job.tally)

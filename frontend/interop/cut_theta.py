@@ -11,7 +11,7 @@ from lhotse.cut import Cut, MixedCut
 from frontend.angles import UNKNOWN, parse_angle
 from frontend.errors import FrontendError
 from frontend.facing.reading import parse_theta, read_track
-from frontend.facing.track import Theta, ThetaTrack
+from frontend.facing.track import Theta, ThetaTrack, starting_at
 
 TRACK = "theta_track"
 
@@ -27,7 +27,7 @@ def on_cut(theta: Theta, cut: Cut) -> Theta:
         return theta
     if isinstance(cut, MixedCut):
         first = cut.first_non_padding_track
-        return _shifted(on_cut(theta, first.cut), first.offset)
+        return starting_at(on_cut(theta, first.cut), -first.offset)
     steps = (
         own if isinstance(own, dict) else own.to_dict() for own in cut.recording.transforms or []
     )
@@ -35,10 +35,6 @@ def on_cut(theta: Theta, cut: Cut) -> Theta:
         own["kwargs"]["factor"] for own in steps if own["name"] in (Speed.__name__, Tempo.__name__)
     )
     return theta.retimed(cut.start, prod(paces))
-
-
-def _shifted(theta: Theta, offset: float) -> Theta:
-    return theta.retimed(-offset) if isinstance(theta, ThetaTrack) else theta
 
 
 @lru_cache(maxsize=8)
@@ -60,7 +56,7 @@ def _track(label: object) -> Theta:
 def _tracks(cut: Cut) -> Iterator[Theta]:
     if isinstance(cut, MixedCut):
         for part in cut.tracks:
-            yield from (_shifted(own, part.offset) for own in _tracks(part.cut))
+            yield from (starting_at(own, -part.offset) for own in _tracks(part.cut))
     else:
         distinct = {str(own): own for own in labels(cut, TRACK)}
         yield from (on_cut(_track(own), cut) for own in distinct.values())

@@ -14,7 +14,7 @@ from frontend.angles import UNKNOWN
 from frontend.dereverb.orientation import DEFAULT_METHOD, check_method
 from frontend.errors import FrontendError
 from frontend.facing.reading import parse_theta
-from frontend.facing.track import ThetaTrack
+from frontend.facing.track import ThetaTrack, starting_at
 from frontend.interop.audio import at_rate, read_at_rate
 from frontend.model import load_model
 from frontend.pipeline import Frontend
@@ -91,7 +91,7 @@ class FaceDereverb(_KnowsSpan, AudioTransform):
             Frontend(None, self.model, self.method),
             self.sampling_rate or sampling_rate,
         )
-        theta = theta.retimed(offset) if isinstance(theta, ThetaTrack) else theta
+        theta = starting_at(theta, offset)
         estimates = theta is None or isinstance(theta, ThetaTrack)
         if frontend.model.hash(self.method) != self.model_hash or (
             estimates and frontend.model.part_hash("orienter") != self.orienter_hash

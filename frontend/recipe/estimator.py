@@ -19,10 +19,10 @@ from frontend.dereverb.estimator import chain_stft, conditions, pooled
 from frontend.errors import FrontendError
 from frontend.files import refuse_to_overwrite
 from frontend.live import cancel_causally
-from frontend.model import load_model, network_parameters, save_with_network
+from frontend.model import load_model, network_parameters
 from frontend.recipe.experiment import STAGES, load_cuts
 from frontend.recipe.rooms import Arrays, simulated
-from frontend.recipe.runner import add_training_options, run_script
+from frontend.recipe.runner import add_training_options, run_script, save_trained
 from frontend.recipe.sounds import SoundFile, by_duration, sound_files
 from frontend.recipe.speech import features
 from frontend.signal import FRAME_SHIFT, SAMPLING_RATE
@@ -132,8 +132,7 @@ def train_estimator(options: argparse.Namespace) -> None:
     checkpoint = folder / f"{'-'.join(map(str, settings.values()))}-{origin}.checkpoint"
     torch.set_num_threads(options.nj)
     parameters = fit_estimator(lessons, plan, start, hmm if plan.state_weight else None, checkpoint)
-    save_with_network(options.exp / "model", options.model, name, parameters, settings)
-    log.info("The model is in %s", options.exp / "model")
+    save_trained(options, name, parameters, settings)
 
 
 def main() -> None:

@@ -11,10 +11,9 @@ import numpy as np
 import safetensors.numpy
 
 from frontend.files import refuse_to_overwrite
-from frontend.model import save_with_network
 from frontend.parallel import parallel_map
 from frontend.recipe.rooms import Arrays, simulated
-from frontend.recipe.runner import add_training_options, run_script
+from frontend.recipe.runner import add_training_options, run_script, save_trained
 from frontend.recipe.sounds import SoundFile, sound_files
 from frontend.simulation.excerpts import Excerpt, room_excerpts
 from frontend.spatial.images import Scanner, analysis
@@ -85,8 +84,7 @@ def train_localizer(options: argparse.Namespace) -> None:
     log.info("Learning who speaks where")
     parameters = directness | fit_talkers(lessons, options.steps, options.batch, options.device)
     settings = {name: getattr(options, name) for name in ("rooms", "steps", "batch", "seed")}
-    save_with_network(options.exp / "model", options.model, "localizer", parameters, settings)
-    log.info("The model is in %s", options.exp / "model")
+    save_trained(options, "localizer", parameters, settings)
 
 
 def main() -> None:

@@ -11,9 +11,8 @@ import numpy as np
 from frontend.facing.cues import facing_cues, facing_spectrum
 from frontend.files import refuse_to_overwrite
 from frontend.interop.audio import at_rate
-from frontend.model import save_with_network
 from frontend.recipe.rooms import Arrays, simulated
-from frontend.recipe.runner import add_training_options, run_script
+from frontend.recipe.runner import add_training_options, run_script, save_trained
 from frontend.recipe.sounds import SoundFile, by_duration, sound_files
 from frontend.signal import SAMPLING_RATE
 from frontend.simulation.takes import facing_takes
@@ -66,8 +65,7 @@ def train_orienter(options: argparse.Namespace) -> None:
     log.info("Training")
     parameters = fit_orienter(cues, sizes, options.steps, options.batch, options.device)
     settings = {name: getattr(options, name) for name in ("rooms", "steps", "batch", "seed")}
-    save_with_network(options.exp / "model", options.model, "orienter", parameters, settings)
-    log.info("The model is in %s", options.exp / "model")
+    save_trained(options, "orienter", parameters, settings)
 
 
 def main() -> None:

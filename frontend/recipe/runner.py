@@ -8,9 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 import joblib
+import numpy as np
 import torch
 
 from frontend.errors import FrontendError, run_command
+from frontend.model import save_with_network
 from frontend.options import add_jobs, add_workers, at_least, workers_of
 from frontend.recipe.config import read_config
 from frontend.recipe.experiment import STAGES, Experiment
@@ -51,6 +53,14 @@ def add_training_options(
     add("--seed", type=at_least(0), default=0)
     add_device(parser)
     add_jobs(add, JOBS)
+
+
+def save_trained(
+    options: argparse.Namespace, network: str, parameters: dict[str, np.ndarray], settings: dict
+) -> None:
+    """Where `add_training_options` says."""
+    save_with_network(options.exp / "model", options.model, network, parameters, settings)
+    log.info("The model is in %s", options.exp / "model")
 
 
 def run_script(parser: argparse.ArgumentParser, run: Callable[[argparse.Namespace], None]) -> None:

@@ -11,7 +11,6 @@ from frontend.simulation.directivity import SPEECH, random_voice
 from frontend.simulation.excerpts import Sound, random_array, recorded_noise, some_microphones
 from frontend.simulation.meeting import Meeting, Voices, build_turn
 from frontend.simulation.room import Room
-from frontend.spatial.geometry import MicrophoneArray
 
 _TURN = np.array([0, 20, 40, 60])
 _SPREAD = 0.5
@@ -29,7 +28,6 @@ class Take:
     source: int
     start: float
     speed: float
-    array: MicrophoneArray
 
 
 def coloured(samples: np.ndarray, decibels: float, rng: np.random.Generator) -> np.ndarray:
@@ -94,7 +92,7 @@ def _take(
     if rng.random() < 0.04:
         both[:, -int(rng.integers(1, SAMPLING_RATE)) :] = 0
     speed, theta = pace / 20, studio.thetas[seats].mean()
-    return Take(both[1:], both[:1], theta, source, first - lead * speed, speed, meeting.array)
+    return Take(both[1:], both[:1], theta, source, first - lead * speed, speed)
 
 
 def room_takes(
