@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from frontend.arrays.hark import read_hark
 from frontend.arrays.odas import read_odas
 from frontend.arrays.sofa import read_sofa
@@ -11,6 +13,8 @@ from frontend.files import PathLike
 from frontend.spatial.geometry import PRESETS, Array, MicrophoneArray
 
 _READERS = {".cfg": read_odas, ".zip": read_hark, ".sofa": read_sofa}
+_FARTHEST = 1e7
+"""Metres from the origin. Far beyond this, rounding swamps the delays."""
 
 
 def load_array(array: PathLike | Array) -> Array:
@@ -22,7 +26,11 @@ def load_array(array: PathLike | Array) -> Array:
     path = Path(array)
     if not path.is_file():
         raise FrontendError(f"{array}: neither a file nor an array preset ({', '.join(PRESETS)})")
-    return _READERS.get(path.suffix.lower(), read_positions)(path)
+    with np.errstate(all="ignore"):  # What overflows is then refused as not finite.
+        loaded = _READERS.get(path.suffix.lower(), read_positions)(path)
+    if isinstance(loaded, MicrophoneArray) and np.abs(loaded.positions).max() > _FARTHEST:
+        raise FrontendError(f"{array}: the microphones are over {_FARTHEST:g} m from the origin")
+    return loaded
 
 
 def load_positions(array: PathLike) -> MicrophoneArray:

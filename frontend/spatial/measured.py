@@ -8,12 +8,29 @@ import numpy as np
 from frontend.errors import FrontendError
 from frontend.spatial.geometry import MAX_CHANNELS, Angles, Array, angles_of
 
-MAX_VALUES = 2**26
-"""In the responses for one direction."""
+MAX_VALUES = 2**25
+"""In any one table of responses."""
 
 _RING_WIDTH = 4.0
 _WIDEST_STEP = 60.0
 """A wider gap between measured azimuths is outside the array's sector."""
+
+
+def check_spectra(directions: int, microphones: int, bins: int) -> None:
+    """Readers call this with the sizes that a file declares, before they allocate any."""
+    if bins < 2 or not 1 <= microphones <= MAX_CHANNELS:
+        raise FrontendError(f"expected spectra for each of 1 to {MAX_CHANNELS} microphones")
+    if directions * microphones * bins > MAX_VALUES:
+        raise FrontendError(
+            f"{directions} azimuths, {microphones} microphones and {bins} frequencies "
+            f"make more than {MAX_VALUES} values"
+        )
+
+
+def checked_rate(rate: float) -> float:
+    if not 4000 <= rate <= 384000:
+        raise FrontendError(f"the sampling rate is {rate:g} Hz")
+    return rate
 
 
 def horizontal_ring(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -56,11 +73,10 @@ class MeasuredArray(Array):
     @staticmethod
     def of(frequencies: np.ndarray, azimuths: np.ndarray, responses: np.ndarray) -> MeasuredArray:
         """Phases are taken from the first microphone's, which removes the loudspeaker's own."""
-        if len(frequencies) < 2 or not 1 <= responses.shape[2] <= MAX_CHANNELS:
-            raise FrontendError(f"expected spectra for each of 1 to {MAX_CHANNELS} microphones")
-        if not (np.isfinite(responses).all() and responses.any() and 0 < frequencies[-1] < np.inf):
+        relative = responses / np.abs(responses).max()
+        if not (np.isfinite(relative).all() and relative.any()):
             raise FrontendError("the responses are zero or not finite")
-        relative = responses * np.exp(-1j * np.angle(responses[:, :, :1]))
+        relative *= np.exp(-1j * np.angle(relative[:, :, :1]))
         return MeasuredArray(frequencies, azimuths, _unit_power(relative))
 
     def __len__(self) -> int:
