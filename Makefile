@@ -2,7 +2,7 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN = .venv/bin
 
-.PHONY: install run test test-k2 test-kaldi lint speed bench
+.PHONY: install run test test-k2 test-kaldi test-package wheel lint speed bench
 
 install: .venv/.installed
 
@@ -30,6 +30,13 @@ test-k2: .venv-k2/.installed
 
 test-kaldi: install .venv-kaldi/.installed
 	PATH="$(CURDIR)/.venv-kaldi/bin:$$PATH" OMP_NUM_THREADS=1 $(BIN)/pytest tests/kaldi $(ARGS)
+
+test-package: install
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 tests/package $(ARGS)
+
+wheel: install
+	rm -rf build
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
 
 lint: install
 	$(BIN)/ruff check .

@@ -14,7 +14,8 @@ import numpy as np
 import psutil
 
 from frontend.files import read_lines, write_text
-from frontend.recipe.experiment import STAGES, load_cuts
+from frontend.recipe.experiment import read_manifest
+from frontend.recipe.stages import STAGES
 from frontend.tables import format_table
 
 RUN = Path(__file__).resolve().parents[1] / "recipes/an4/run.sh"
@@ -81,7 +82,7 @@ def main():
         for size in (1, 10):
             make_corpus(options.data.resolve() / "an4", root / f"{size}", size * options.utterances)
             runs.append(run(root / f"{size}", root / f"exp{size}", 1, last))
-            cuts = load_cuts(root / f"exp{size}/corpus/train.jsonl.gz")
+            cuts = read_manifest(root / f"exp{size}/corpus/train.jsonl.gz")
             hours.append(sum(cut.duration for cut in cuts) / 3600)
         runs.append(run(root / "10", root / "two", 2, last))
         (small, large, two), (least, most, _) = ([own[k] for own in runs] for k in (1, 2))

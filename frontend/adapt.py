@@ -20,7 +20,7 @@ from frontend.interop.audio import at_rate
 from frontend.interop.inputs import file_names, kind_of, map_utterances
 from frontend.interop.job import Job
 from frontend.interop.loading import load_cuts
-from frontend.interop.utterances import utterances
+from frontend.interop.utterances import holds, utterances
 from frontend.model import copy_model, save_with_network
 from frontend.pipeline import Frontend
 from frontend.signal import SAMPLING_RATE
@@ -57,7 +57,8 @@ def _texts(source: str, text: Path | None) -> dict[str, str]:
     if text is not None:
         return {key: own for key, (_, own) in read_table(text, key_pattern=FILE_NAME).items()}
     if (kind := kind_of(source)) == "manifest":
-        return {key: s.text for cut in load_cuts(source) for key, s in utterances(cut) if s.text}
+        found = ((cut, *own) for cut in load_cuts(source) for own in utterances(cut))
+        return {key: own.text for cut, key, own in found if own.text and holds(cut, own)}
     return kaldi.read_values(Path(source, "text")) if kind == "kaldi" else {}
 
 

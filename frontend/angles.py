@@ -2,11 +2,10 @@
 
 import logging
 import math
-import unicodedata
 from typing import Final
 
 from frontend.errors import FrontendError, naming
-from frontend.files import PathLike, read_table
+from frontend.files import PathLike, parse_number, read_table
 
 log = logging.getLogger(__name__)
 
@@ -19,11 +18,7 @@ FILE_NAME = r".*\.[A-Za-z]\w*(?=\s)|\S+"
 
 def parse_angle(value: str | float) -> float:
     """Degrees in (-180, 180], so that `330`, `-30` and `-30.0` are one angle."""
-    try:
-        angle = float(unicodedata.normalize("NFKC", str(value)).replace("\u2212", "-"))
-    except ValueError:
-        angle = math.nan
-    if not math.isfinite(angle):
+    if not math.isfinite(angle := parse_number(str(value))):
         raise FrontendError(f"expected an angle in degrees, such as -30 or 22.5, not {value!r}")
     return round(180 - (180 - angle) % 360, 6)
 

@@ -13,6 +13,7 @@ from frontend.angles import parse_angle
 from frontend.arrays import load_positions
 from frontend.errors import FrontendError, naming
 from frontend.files import PathLike, refuse_to_overwrite, wave_name
+from frontend.interop.cut_theta import without_track
 from frontend.interop.cuts import on_new_recording
 from frontend.interop.lazy import check_recording, convert_cuts, with_transform
 from frontend.interop.loading import audio_errors
@@ -60,7 +61,7 @@ class _Reverberate:
                 with audio_errors():
                     samples = cut.load_audio()
                 cut = on_new_recording(cut, path, room.heard_by(self.array, samples))
-        labelled = [fastcopy(s, custom=(s.custom or {}) | drawn) for s in cut.supervisions]
+        labelled = [fastcopy(s, custom=without_track(s.custom) | drawn) for s in cut.supervisions]
         return fastcopy(cut, supervisions=labelled)
 
 

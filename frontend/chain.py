@@ -21,7 +21,7 @@ from frontend.signal.bands import power, triangles
 from frontend.signal.compute import Tensor, cores, like, namespace, to_device, to_numpy
 from frontend.signal.context import Context, Whole
 from frontend.signal.stft import Stft
-from frontend.signal.stored import Waveform, in_stretches, no_louder
+from frontend.signal.stored import Waveform, in_stretches
 from frontend.spatial.geometry import Array
 from frontend.spatial.headings import Heading, headings
 from frontend.spatial.interference import live_channels, relative_noise
@@ -179,11 +179,8 @@ class Chain:
         stft = chain_stft(scene.sampling_rate)
 
         def process(own: np.ndarray, first: int) -> np.ndarray:
-            if not (peak := max(own.max(), -own.min())):
-                return np.zeros((1, own.shape[1]), np.float32)
             spectrum = self.estimate(own, first, scene).spectrum(stft, self.tuning)
-            clean = stft.waveform(to_numpy(spectrum)[:, None], own.shape[1])
-            return peak * no_louder(clean, own / peak)
+            return stft.waveform(to_numpy(spectrum)[:, None], own.shape[1])
 
         with cores:
             return in_stretches(samples, scene.sampling_rate, process)

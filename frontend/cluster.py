@@ -11,19 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import dask
+from distributed import Client, Future, KilledWorker
+from distributed.comm import CommClosedError
 from threadpoolctl import threadpool_limits
 
+from frontend import tls
 from frontend.errors import FrontendError
 from frontend.parallel import Cluster
-
-try:
-    import dask
-    from distributed import Client, Future, KilledWorker
-    from distributed.comm import CommClosedError
-
-    from frontend import tls
-except ImportError as error:
-    raise FrontendError("--scheduler needs Dask: install the extra 'cluster'") from error
 
 log = logging.getLogger(__name__)
 logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It reports each connection.
@@ -87,6 +82,13 @@ def _run(function: Callable[[Any], Any], item: bytes) -> Any:
     return function(argument)
 
 
+def _threads(client: Client) -> int:
+    try:
+        return sum(client.nthreads().values())
+    except (OSError, RuntimeError) as error:
+        raise CommClosedError from error
+
+
 def _result(client: Client, future: Future, cluster: Cluster) -> Any:
     while True:
         if client.cluster:
@@ -96,7 +98,7 @@ def _result(client: Client, future: Future, cluster: Cluster) -> Any:
         except TimeoutError:
             if future.done():
                 return future.result()
-            if not client.nthreads():
+            if not _threads(client):
                 log.warning("%s has no workers; waiting for one", cluster.scheduler)
 
 
@@ -113,7 +115,7 @@ def cluster_map[Item, Result](
         shared = client.submit(cloudpickle.loads, cloudpickle.dumps(function), pure=False)
         for item in items:
             pending.append(client.submit(_run, shared, cloudpickle.dumps(item), pure=False))
-            while len(pending) > _TASKS_A_WORKER * max(1, sum(client.nthreads().values())):
+            while len(pending) > _TASKS_A_WORKER * max(1, _threads(client)):
                 yield _result(client, pending.popleft(), cluster)
         while pending:
             yield _result(client, pending.popleft(), cluster)

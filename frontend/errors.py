@@ -19,6 +19,12 @@ def naming(subject: object) -> Iterator[None]:
         raise FrontendError(f"{subject}: {error}") from error
 
 
+def check_status(command: str, status: int, messages: bytes) -> None:
+    if status:
+        cause = messages.decode(errors="replace").strip().rpartition("\n")[2]
+        raise FrontendError(f"{command}: exit status {status} {cause}")
+
+
 def run_command(program: str, command: Callable[[], None]) -> int:
     """The exit status of `command`. A user's mistake becomes one line on standard error."""
     try:

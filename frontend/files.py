@@ -1,9 +1,11 @@
 """Reading users' text files, and writing outputs that are either whole or absent."""
 
 import io
+import math
 import os
 import re
 import shutil
+import unicodedata
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -54,6 +56,14 @@ def read_table(
     return table
 
 
+def parse_number(text: str) -> float:
+    """As people type it, with full-width digits or a true minus sign too. NaN if it is none."""
+    try:
+        return float(unicodedata.normalize("NFKC", text).replace("\u2212", "-"))
+    except ValueError:
+        return math.nan
+
+
 def file_name(identifier: str) -> str:
     """An id as one path component. Distinct ids give distinct names, and none leaves its folder."""
     name = "".join(c if c.isalnum() or c in "+-_." else quote(c, safe="") for c in identifier)
@@ -83,6 +93,11 @@ def atomic(path: PathLike) -> Iterator[Path]:
         if temporary.is_dir():
             shutil.rmtree(temporary)
         temporary.unlink(missing_ok=True)
+
+
+def copy_file(source: Path, target: Path) -> None:
+    with atomic(target) as temporary:
+        shutil.copyfile(source, temporary)
 
 
 def write_text(path: PathLike, text: str) -> None:

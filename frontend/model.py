@@ -102,10 +102,21 @@ def save_with_network(
     _copy(folder, base, {name: entry}, {name: data})
 
 
+def _shapes(arrays: dict[str, np.ndarray]) -> dict[str, tuple[int, ...]]:
+    return {name: own.shape for name, own in arrays.items()}
+
+
 def _arrays(part: str, data: bytes, sha256: str) -> dict[str, np.ndarray]:
     if hashlib.sha256(data).hexdigest() != sha256:
         raise ValueError(f"{_file(part)} is missing, or is not the file that {_DESCRIPTION} names")
-    return safetensors.numpy.load(data)
+    arrays = safetensors.numpy.load(data)
+    if not all(own.dtype == np.float32 and np.isfinite(own).all() for own in arrays.values()):
+        raise ValueError(f"{_file(part)} has values that are not finite 32-bit numbers")
+    if part != "parameters":
+        usual = UNTUNED if part == "tuning" else safetensors.numpy.load_file(SHIPPED / _file(part))
+        if _shapes(arrays) != _shapes(usual):
+            raise ValueError(f"{_file(part)} has other layers than this version runs")
+    return arrays
 
 
 @lru_cache(maxsize=8)
@@ -134,7 +145,7 @@ def load_model(folder: PathLike | None = None) -> Model:
         return _parse(text, *(file.read_bytes() if file.is_file() else b"" for file in files))
     except FrontendError as error:
         raise FrontendError(f"{path}: {error}") from error
-    except (ValueError, KeyError, TypeError, SafetensorError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError, SafetensorError) as error:
         raise FrontendError(f"{path}: the model is damaged ({error})") from error
 
 

@@ -1,6 +1,9 @@
 """Running a function over many items, here or on a cluster, with a progress bar."""
 
+import ctypes
 import os
+import platform
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -8,8 +11,11 @@ from itertools import islice
 from operator import length_hint
 from typing import TypeVar
 
+from frontend.extras import require
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_MALLOC = {"MALLOC_MMAP_THRESHOLD_": (-3, 2**28), "MALLOC_TRIM_THRESHOLD_": (-1, 2**29)}
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,19 @@ Workers = int | Cluster
 """A number stands for that many processes on this machine."""
 
 
+def become_a_job() -> None:
+    """One thread, so that results do not depend on the number of jobs. Call it before numpy loads.
+
+    Freed memory is kept for reuse: asking the kernel for each array anew costs a tenth of the time.
+    Workers inherit both settings.
+    """
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    if platform.libc_ver()[0] == "glibc":
+        for name, (option, size) in _MALLOC.items():
+            os.environ[name] = str(size)
+            ctypes.CDLL(None).mallopt(option, size)
+
+
 def _in_folder(folder: str, function: Callable[[Item], Result], item: Item) -> Result:
     """A worker may have started elsewhere, and relative paths must mean what they do here."""
     os.chdir(folder)
@@ -35,6 +54,8 @@ def _local_map(
 ) -> Iterator[Result]:
     from joblib import Parallel, delayed, parallel_config
 
+    # loky replaces a worker that has grown by 300 MB, as one does by importing torch.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
     with parallel_config("loky", inner_max_num_threads=1):
         return Parallel(jobs, return_as="generator", batch_size=1)(map(delayed(function), items))
 
@@ -55,6 +76,7 @@ def parallel_map(
     total = total or length_hint(items) or None
     remote = partial(_in_folder, os.getcwd(), function)
     if isinstance(workers, Cluster):
+        require("cluster", "--scheduler")
         from frontend.cluster import cluster_map
 
         results = cluster_map(remote, items, workers)

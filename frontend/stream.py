@@ -16,8 +16,8 @@ from frontend.facing.track import Theta, ThetaTrack
 from frontend.files import PathLike
 from frontend.live import LiveChain
 from frontend.model import load_model, network_parameters
-from frontend.pipeline import check_audio, check_rate, check_size
 from frontend.signal.compute import cores
+from frontend.signal.limits import check_audio, check_rate, check_size
 from frontend.spatial.follower import Follower
 from frontend.spatial.geometry import Array
 from frontend.spatial.images import BLOCKS_PER_SECOND

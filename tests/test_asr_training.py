@@ -65,7 +65,7 @@ def test_a_k2_dataset_gives_the_features_of_the_enhanced_audio(cuts, tmp_path, w
     found = {c.id: own for c, own in batches(CutSet.from_file(tmp_path / "cuts.jsonl.gz"), workers)}
     assert len(found) == len(cuts)
     for cut in cuts:
-        np.testing.assert_allclose(found[cut.id], fbank(torch.from_numpy(enhanced(cut))), atol=1e-3)
+        np.testing.assert_allclose(found[cut.id], fbank(enhanced(cut)), atol=1e-3)
 
 
 def test_rooms_noise_and_the_transform_can_all_be_drawn_inside_the_dataset(dry, noise):
@@ -79,7 +79,7 @@ def test_rooms_noise_and_the_transform_can_all_be_drawn_inside_the_dataset(dry, 
     (first, features), (second, _) = (epoch["d0"] for epoch in epochs)
     assert first.supervisions[0].theta != second.supervisions[0].theta
     assert first.recording.transforms[-1].theta == first.supervisions[0].theta
-    np.testing.assert_allclose(features, fbank(torch.from_numpy(first.load_audio())), atol=1e-3)
+    np.testing.assert_allclose(features, fbank(first.load_audio()), atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_numpy_values_do_not_break_a_manifest(dry, tmp_path):
 
 
 def test_features_take_float64_and_refuse_several_channels(distant):
-    expected = fbank(torch.from_numpy(distant[:1]))
+    expected = fbank(distant[:1])
     np.testing.assert_array_equal(KaldiFbank().extract(distant[0].astype(float), RATE), expected)
     with pytest.raises(FrontendError, match="8 channels"):
         KaldiFbank().extract(distant, RATE)

@@ -197,7 +197,8 @@ def test_stretches_join_exactly():
     samples = np.random.default_rng(0).standard_normal((1, 50 * 8000 + 7), np.float32)
 
     def process(own, first):
-        np.testing.assert_array_equal(own, samples[:, first : first + own.shape[1]])
+        stretch = samples[:, first : first + own.shape[1]]
+        np.testing.assert_array_equal(own, stretch / abs(stretch).max())
         return own.copy()
 
     np.testing.assert_allclose(stored.in_stretches(samples, 8000, process), samples, atol=1e-6)

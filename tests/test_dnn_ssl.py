@@ -11,8 +11,9 @@ from scenes import RATE, babble, plane_wave
 
 from frontend.errors import FrontendError
 from frontend.interop.kaldi import write_table
-from frontend.recipe.labelled import label_file, train_on_labels
-from frontend.recipe.nao_table import best_threshold_accuracy, network_accuracy, true_steering
+from frontend.recipe.networks.labelled import label_file, train_on_labels
+from frontend.recipe.networks.nao_blocks import true_steering
+from frontend.recipe.networks.nao_table import best_threshold_accuracy, network_accuracy
 from frontend.simulation.positions import NO_SOURCE, response, take, with_noise
 from frontend.simulation.room import Room
 from frontend.spatial.geometry import PRESETS

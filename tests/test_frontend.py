@@ -111,6 +111,6 @@ def test_a_damaged_or_newer_model_is_refused(tmp_path, name, damage, message):
 
 
 def test_enhancing_a_file_imports_nothing_heavy():
-    script = "import sys, frontend.cli.main, frontend.interop.batch; print(*sys.modules)"
+    script = "import sys, frontend.interop.batch, frontend.interop.pcm; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"torch", "lhotse", "pyroomacoustics", "frontend.asr", "scipy.signal"} & set(modules)
+    assert not {"torch", "lhotse", "scipy", "frontend.asr", "frontend.simulation"} & set(modules)

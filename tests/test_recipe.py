@@ -1,8 +1,10 @@
 """The recipes from end to end, on a tiny synthetic corpus."""
 
+import base64
 import csv
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,16 +13,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tiny_recipe import STEPS, TINY, run_stages
+from browser import showing
+from tiny_recipe import TINY, run_stages
 
 from frontend.errors import FrontendError
 from frontend.files import read_table, write_text
+from frontend.interop.audio import read_audio
 from frontend.interop.kaldi import write_table
 from frontend.model import load_model
 from frontend.recipe import simulate
 from frontend.recipe.config import Config, read_config
-from frontend.recipe.experiment import Experiment, load_cuts
+from frontend.recipe.experiment import Experiment, read_manifest, write_manifest
+from frontend.recipe.report.locating import locating_table
 from frontend.recipe.rows import ROWS
+from frontend.recipe.runner import STEPS
 
 RECIPES = Path(__file__).resolve().parents[1] / "recipes"
 COPY = "import soundfile as s, sys, os; os.mkdir(sys.argv[2]); " + (
@@ -77,6 +83,80 @@ def test_the_recipe_ends_with_every_row(finished):
     )
     assert (experiment.root / "results/results.png").read_bytes().startswith(b"\x89PNG")
     assert load_model(experiment.root / "model").orientation.thetas.tolist() == [0, 180]
+
+
+def texts(window, selector):
+    return [own.text for own in window.find_elements("css selector", selector)]
+
+
+PLAY = """const players = [...document.querySelectorAll("audio")];
+return Promise.all(players.map(own => own.play())).then(() => players.map(own => own.duration));"""
+
+
+def test_the_report_in_a_browser(finished, tmp_path):
+    """It is copied elsewhere, so it can lean on no other file."""
+    experiment, cells = finished[0], table(finished[0].root)
+    page = Path(shutil.copy(experiment.folder(9) / "report.html", tmp_path))
+    with showing(page, tmp_path / "profile") as window:
+        script = window.execute_script
+        cell = cells["dry-model", "2", "180"]
+        shown = window.find_element("xpath", "//tr[th='dry recogniser']/td[2]").text
+        assert list(map(float, re.findall(r"[\d.]+", shown))) == pytest.approx(
+            [float(cell[own]) for own in ("wer", "wer_low", "wer_high")], abs=0.06
+        )
+        widths = script("return [...document.images].map(own => own.naturalWidth)")
+        durations, names = script(PLAY), texts(window, "article h3")
+        assert len(widths) == 6 + 3 * 4 and min(widths) > 500 and len(durations) == 3 * 4
+        heard = {cut.id: cut for cut in experiment.cuts(8, "learned")}[names[0].partition(",")[0]]
+        assert durations[:4] == pytest.approx([heard.duration] * 4, abs=0.01)
+        assert texts(window, "article q")[4] == heard.supervisions[0].hypothesis
+        source = window.find_elements("tag name", "audio")[3].get_attribute("src")
+        played = read_audio(base64.b64decode(source.partition(",")[2]))[0][0]
+        assert np.corrcoef(played, heard.load_audio()[0])[0, 1] > 0.9999
+
+        window.find_element("css selector", "#learned summary").click()
+        weights = list(map(float, texts(window, "#learned details[open] td")))
+        model = load_model(experiment.folder(5))
+        assert weights == pytest.approx(model.orientation.weights.ravel(), abs=0.006)
+        assert texts(window, "#locating tbody th") == ["0", "180", "all"]
+        listed = dict(zip(texts(window, "dt"), texts(window, "dd"), strict=True))
+        assert listed["array"] == '"respeaker-usb"' and listed["numpy"] == np.__version__
+        assert model.hashes["parameters"] in listed.values()
+
+        window.set_window_size(400, 800)
+        assert script("return document.documentElement.scrollWidth <= innerWidth")
+        assert not script("return performance.getEntriesByType('resource')")
+        assert not window.get_log("browser")
+
+
+def test_users_text_stays_text_in_the_report(finished, tmp_path):
+    odd = "<script>document.title='x'</script>\"'><b>$\\frac$ {{7*7}} &amp;"
+    experiment = changed(finished[0], tmp_path, name=odd, rows=["none"], report_examples=1)
+    experiment.folder(5).symlink_to(finished[0].folder(5))
+    for stage, name in ((2, "test"), (3, "test"), (8, "none")):
+        cuts = [cut.with_id(cut.id + odd) for cut in finished[0].cuts(stage, name)]
+        for own in (cut.supervisions[0] for cut in cuts):
+            own.id, own.text = own.id + odd, odd
+            own.custom |= {"hypothesis": odd} if stage == 8 else {}
+        write_manifest(experiment.manifest(stage, name), cuts)
+    STEPS[8](experiment)
+    with showing(experiment.folder(9) / "report.html", tmp_path / "profile") as window:
+        assert window.title.startswith(odd) and texts(window, "q") == [odd, odd]
+        assert odd in texts(window, "article h3")[0] and not texts(window, "script, b")
+    STEPS[8](changed(experiment, report_examples=0))
+    assert "data:audio" not in (experiment.folder(9) / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_line_arrays_mirror_image_is_no_error_of_localisation(finished, tmp_path):
+    experiment, cuts = (
+        changed(finished[0], tmp_path, array="kinect"),
+        list(finished[0].cuts(3, "test")),
+    )
+    for cut in cuts:
+        cut.supervisions[0].custom |= {"azimuth": 300.0, "located": 62.0}
+    write_manifest(experiment.manifest(3, "test"), cuts)
+    _, count, near, *errors = locating_table(experiment)[-1]
+    assert (count, near.value, errors) == ("8", 100, ["2.0"] * 3)
 
 
 def test_the_paper_sized_network_is_the_default_for_a_real_corpus():
@@ -208,7 +288,7 @@ def test_a_users_own_folder_is_never_cleared(finished, tmp_path):
 def test_recordings_labelled_by_theta_with_the_users_own_lexicon_and_text(finished, tmp_path):
     source = finished[0]
     for part in ("train", "test"):
-        cuts = list(load_cuts(source.manifest(2, part)))
+        cuts = list(read_manifest(source.manifest(2, part)))
         folder = tmp_path / "data" / part
         write_table(folder / "wav.scp", {cut.id: cut.recording.sources[0].source for cut in cuts})
         for name, label in (("text", "text"), ("utt2spk", "speaker"), ("utt2theta", "theta")):

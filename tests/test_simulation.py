@@ -1,4 +1,5 @@
 import numpy as np
+import pyroomacoustics
 import pyroomacoustics as pra
 import pytest
 from scenes import RATE, hall
@@ -6,6 +7,7 @@ from scenes import RATE, hall
 from frontend.dereverb.envelope import late_share, response_envelope
 from frontend.errors import FrontendError
 from frontend.simulation.directivity import SPEECH, Directivity
+from frontend.simulation.images import image_sources
 from frontend.simulation.room import LEAD, Room, impulse_responses
 
 SOURCE, MICROPHONE = np.array([2.0, 3, 1.5]), np.array([[4.0, 3, 1.5]])
@@ -60,3 +62,17 @@ def test_a_users_directivity_table(tmp_path):
     path.write_text("Hz 0 90 180\n500 0 -2,5 -6\n")
     with pytest.raises(FrontendError, match="voice.txt:2"):
         Directivity.read(path)
+
+
+def test_the_images_are_those_of_pyroomacoustics():
+    size, source, centre = np.array([[6, 4.5, 3], [1.2, 3.1, 1.6], [4, 2, 1.1]])
+    shoebox = pyroomacoustics.ShoeBox(size, max_order=5).add_source(source).add_microphone(centre)
+    shoebox.image_source_model()
+    theirs = shoebox.sources[0]
+    ours, order = (
+        image_sources(size, source, centre, 99, 5, np.random.default_rng(0)),
+        theirs.orders.argsort(kind="stable"),
+    )
+    np.testing.assert_allclose(ours.positions, theirs.images.T[order], atol=0.081)
+    np.testing.assert_array_equal(ours.mirrors, (-1.0) ** theirs.orders_xyz.T[order])
+    np.testing.assert_array_equal(ours.orders, theirs.orders[order])

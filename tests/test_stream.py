@@ -231,6 +231,7 @@ def test_the_command_explains_bad_input(pipe):
         (wave.getvalue(), [], 0, "-t raw"),
         (bytes(4002), ["--channels", "2"], 1000, "--channels"),
         (b"", ["--array", "reverb", "--channels", "3"], 0, "3 channels, but the array has 8"),
+        (bytes(12), ["--array", "respeaker-usb"], 1, "give --channels 6"),
         (b"", ["--rate", "16"], 0, "16 Hz"),
         (b"", ["--theta", "left"], 0, "--theta"),
     ):

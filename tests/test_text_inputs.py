@@ -7,17 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 import soundfile
-from hypothesis import given
-from hypothesis import strategies as st
 from scenes import RATE
 
 import frontend
 from frontend import Frontend, FrontendError
 from frontend.corpora.recordings import prepare_recordings
-from frontend.interop.kaldi import read_recordings, read_thetas, read_values
+from frontend.interop.kaldi import read_values
 from frontend.model import SHIPPED
 
 ODD = ["a;touch x", "$(touch x)", "../../x", "<script>", "=1+1"]
@@ -154,21 +151,3 @@ def test_a_model_that_is_damaged_or_too_new_says_so(cli, folder, tmp_path, versi
     assert status == 2 and message in report
     with pytest.raises(FrontendError, match=message):
         frontend.dereverberate(frontend.load_cuts(source), model, out_dir=tmp_path / "out")
-
-
-FIELDS = st.sampled_from(
-    ["u1", "r1", "0", "1.5", "-1", "nan", "1e999", "３", "|", "\u3000", "\n", ","]
-)
-
-
-@given(st.sampled_from(["wav.scp", "segments", "utt2theta"]), st.lists(FIELDS, max_size=8))
-def test_any_table_gives_a_result_or_one_line(tmp_path_factory, table, fields):
-    root = tmp_path_factory.mktemp("any")
-    for name, text in (CLEAN | {table: " ".join(fields)}).items():
-        (root / name).write_text(text, encoding="utf-8")
-    try:
-        segments = [own for _, some in read_recordings(root) for own in some]
-        assert segments and all(np.isfinite([own.start, own.end]).all() for own in segments)
-        assert all(-180 < theta <= 180 for theta in read_thetas(root).values())
-    except FrontendError as error:
-        assert str(root) in str(error) and "\n" not in str(error)

@@ -1,28 +1,7 @@
 """The recipe's stages, and settings for a tiny synthetic corpus."""
 
-from frontend.recipe import (
-    align,
-    beamform,
-    decode,
-    enhance,
-    fit,
-    prepare,
-    recognizers,
-    score,
-    simulate,
-)
+from frontend.recipe.runner import run_stage
 
-STEPS = [
-    prepare.prepare,
-    simulate.simulate,
-    beamform.beamform,
-    align.align,
-    fit.fit,
-    enhance.enhance,
-    recognizers.train_recognizers,
-    decode.decode,
-    score.score,
-]
 TINY = {
     "synthetic_speakers": 6,
     "synthetic_sentences": 6,
@@ -44,6 +23,4 @@ TINY = {
 
 def run_stages(experiment, stages):
     for number in stages:
-        experiment.begin(number)
-        STEPS[number - 1](experiment)
-        experiment.finish(number)
+        run_stage(experiment, number)

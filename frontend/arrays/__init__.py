@@ -13,8 +13,6 @@ from frontend.files import PathLike
 from frontend.spatial.geometry import PRESETS, Array, MicrophoneArray
 
 _READERS = {".cfg": read_odas, ".zip": read_hark, ".sofa": read_sofa}
-_FARTHEST = 1e7
-"""Metres from the origin. Far beyond this, rounding swamps the delays."""
 
 
 def load_array(array: PathLike | Array) -> Array:
@@ -27,10 +25,7 @@ def load_array(array: PathLike | Array) -> Array:
     if not path.is_file():
         raise FrontendError(f"{array}: neither a file nor an array preset ({', '.join(PRESETS)})")
     with np.errstate(all="ignore"):  # What overflows is then refused as not finite.
-        loaded = _READERS.get(path.suffix.lower(), read_positions)(path)
-    if isinstance(loaded, MicrophoneArray) and np.abs(loaded.positions).max() > _FARTHEST:
-        raise FrontendError(f"{array}: the microphones are over {_FARTHEST:g} m from the origin")
-    return loaded
+        return _READERS.get(path.suffix.lower(), read_positions)(path)
 
 
 def load_positions(array: PathLike) -> MicrophoneArray:

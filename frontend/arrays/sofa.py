@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from frontend.errors import FrontendError, naming
 from frontend.spatial.geometry import MicrophoneArray, unit_vectors

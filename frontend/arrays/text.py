@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from frontend.errors import FrontendError, naming
-from frontend.files import read_lines
+from frontend.files import parse_number, read_lines
 from frontend.spatial.geometry import MicrophoneArray
 
 
@@ -14,12 +14,9 @@ def read_positions(path: Path) -> MicrophoneArray:
     """One `x y z` line a microphone, in metres; `#` starts a comment."""
     positions = []
     for where, line in read_lines(path):
-        text = unicodedata.normalize("NFKC", line).replace("\u2212", "-").partition("#")[0]
-        if text:
-            try:
-                x, y, z = (float(field.removesuffix(",")) for field in text.split())
-            except ValueError as error:
-                raise FrontendError(f"{where}: expected `x y z`, such as 0.05 -0.02 0") from error
-            positions.append((x, y, z))
+        if fields := unicodedata.normalize("NFKC", line).partition("#")[0].split():
+            positions.append([parse_number(own.removesuffix(",")) for own in fields])
+            if len(fields) != 3 or not np.isfinite(positions[-1]).all():
+                raise FrontendError(f"{where}: expected a finite `x y z`, such as 0.05 -0.02 0")
     with naming(path):
         return MicrophoneArray(np.array(positions))

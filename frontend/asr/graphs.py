@@ -17,7 +17,7 @@ import numpy as np
 from frontend.asr.hmm import STATES_PER_PHONE, Hmm
 from frontend.asr.lexicon import SILENCE, Lexicon
 from frontend.asr.ngram import END, START
-from frontend.errors import FrontendError
+from frontend.errors import check_status
 
 TRANSITION_SCALE = 0.3
 _SILENCE_COST = -math.log(0.5)
@@ -155,10 +155,10 @@ class Graphs:
                 str(model),
             ]
             result = subprocess.run(
-                [sys.executable, "-m", "kaldilm", *options], capture_output=True
+                [sys.executable, "-P", "-m", "kaldilm", *options], capture_output=True
             )
-        if result.returncode:
-            cause = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            raise FrontendError(f"the language model is not a valid ARPA file: {cause}")
+        check_status(
+            "the language model is not a valid ARPA file: kaldilm", result.returncode, result.stderr
+        )
         graph = _optimized(_compose(self._lexicon, kaldifst.compile(result.stdout.decode())))
         return _compose(self._topology, graph) if tying is None else self._in_context(graph, tying)

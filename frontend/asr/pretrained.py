@@ -11,8 +11,10 @@ import numpy as np
 import torch
 
 from frontend.errors import FrontendError
+from frontend.extras import require
 from frontend.files import write_text
 from frontend.signal import SAMPLING_RATE
+from frontend.signal.compute import precision
 
 _WHISPER_WINDOW = 30 * SAMPLING_RATE
 _SHORTEST = SAMPLING_RATE // 10
@@ -28,19 +30,10 @@ class Hypothesis:
     runaway: bool = False
 
 
-def precision() -> torch.dtype:
-    """bfloat16 is more than twice as fast on processors that have it, and far slower on others."""
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-
-
 @lru_cache(maxsize=1)
 def load_recognizer(name: str) -> tuple[Any, Any]:
-    try:
-        import transformers
-    except ModuleNotFoundError as error:
-        raise FrontendError(
-            "pretrained recognisers need transformers: in the checkout, pip install '.[recipes]'"
-        ) from error
+    require("recognizers", "a pretrained recogniser")
+    import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

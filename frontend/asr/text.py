@@ -6,11 +6,21 @@ import unicodedata
 _JAPANESE = re.compile("[\u3040-\u30ff\u4e00-\u9fff]")
 
 
+class _Punctuation(dict[int, int]):
+    """For `str.translate`, which then makes spaces of it. Each character is looked up once."""
+
+    def __missing__(self, code: int) -> int:
+        spaced = chr(code) != "'" and unicodedata.category(chr(code))[0] == "P"
+        return self.setdefault(code, ord(" ") if spaced else code)
+
+
+_PUNCTUATION = _Punctuation({0x2019: ord("'")})
+
+
 def normalize(text: str) -> str:
     """NFKC, folded case and no punctuation, except for an apostrophe inside a word."""
-    text = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
-    text = "".join(" " if c != "'" and unicodedata.category(c)[0] == "P" else c for c in text)
-    return " ".join(word.strip("'") for word in text.split() if word.strip("'"))
+    words = unicodedata.normalize("NFKC", text).casefold().translate(_PUNCTUATION).split()
+    return " ".join(filter(None, [word.strip("'") for word in words]))
 
 
 def is_japanese(text: str) -> bool:

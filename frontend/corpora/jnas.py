@@ -35,7 +35,7 @@ def _listed(waves: Path, transcription: Path, encoding: str) -> list[Listed]:
         path = Path(name)
         identifier = re.sub("_(HS|DT)$", "", path.stem)
         match = _ID.fullmatch(identifier)
-        if not match or identifier not in texts:
+        if not match or not texts.get(identifier):
             log.warning("%s has no transcript in %s, and is left out", path, transcription)
         elif identifier not in found or path.stem.endswith("_HS"):
             found[identifier] = Listed(identifier, name, texts[identifier], match[1] or match[2])

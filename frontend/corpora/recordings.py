@@ -12,7 +12,7 @@ from lhotse.cut import Cut
 from frontend.angles import parse_angle
 from frontend.corpora.common import Listed, Parts, utterance_cut
 from frontend.errors import FrontendError, naming
-from frontend.files import read_table, wave_name
+from frontend.files import parse_number, read_table, wave_name
 from frontend.interop import kaldi
 from frontend.interop.audio import write_audio
 from frontend.signal.stored import Waveform
@@ -24,10 +24,9 @@ _STEP = 15
 def _distances(path: Path) -> dict[str, float]:
     distances = {}
     for key, (where, value) in (read_table(path) if path.exists() else {}).items():
-        try:
-            distances[key] = float(value)
-        except ValueError as error:
-            raise FrontendError(f"{where}: expected metres, such as 2.5") from error
+        distances[key] = parse_number(value)
+        if not 0 <= distances[key] < np.inf:
+            raise FrontendError(f"{where}: expected metres, such as 2.5")
     return distances
 
 

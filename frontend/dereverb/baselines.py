@@ -6,7 +6,7 @@ import numpy as np
 
 from frontend.dereverb.extrema import cluster_extrema
 from frontend.dereverb.residual_weighting import weight_residual
-from frontend.signal.stored import Waveform, in_stretches, no_louder
+from frontend.signal.stored import Waveform, in_stretches
 
 
 def run_baseline(
@@ -18,14 +18,9 @@ def run_baseline(
     """One channel, no louder than the input. `align` takes a stretch and its start in seconds."""
 
     def process(own: np.ndarray, first: int) -> np.ndarray:
-        if not (peak := max(own.max(), -own.min())):
-            return np.zeros((1, own.shape[1]), np.float32)
-        own = own / peak
         aligned = align(own, first / sampling_rate) if len(own) > 1 else own
         if method == "wavelet-extrema":
-            clean = cluster_extrema(aligned, sampling_rate)
-        else:
-            clean = weight_residual(aligned.mean(0, keepdims=True), sampling_rate)
-        return peak * no_louder(clean, own)
+            return cluster_extrema(aligned, sampling_rate)
+        return weight_residual(aligned.mean(0, keepdims=True), sampling_rate)
 
     return in_stretches(samples, sampling_rate, process)

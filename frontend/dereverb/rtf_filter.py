@@ -6,7 +6,7 @@ head weakens the direct sound by a factor that does not depend on the room, and 
 """
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from frontend.dereverb.envelope import LAGS, normalized
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from frontend.dereverb.envelope import EARLY_LAGS, LAGS
 from frontend.signal.bands import bands_to_bins, power
@@ -44,7 +44,7 @@ class Subtraction:
         observed, count = power(spectrum[:, 0]), spectrum.shape[2]
         history = np.concatenate([state.past, observed], axis=1)
         # In double precision, or the rounding error of a loud frame would swamp a quiet one.
-        size = fft.next_fast_len(history.shape[1], real=True)
+        size = -(-history.shape[1] // 64) * 64
         response = self._spread @ fft.rfft(self._kernel.astype(float), size)
         late = fft.irfft(fft.rfft(history.astype(float), size) * response, size)
         late = late[:, LAGS - 1 : history.shape[1]].astype(np.float32)

@@ -36,12 +36,13 @@ def wpe(
         present = stack[:, :, -channels:]
         # Each iteration predicts what the last one left, which comes to the same and rounds less.
         # The stack stays weighted throughout, which saves a copy.
-        for _ in range(iterations):
+        for remaining in reversed(range(iterations)):
             wanted = xp.sqrt(weights)[:, None, None]
             stack *= wanted / scale
             present -= _prediction(stack, channels, loading)
             residual, scale = present / wanted, wanted
-            weights = _weights((residual * residual).sum((1, 2)))
+            if remaining:
+                weights = _weights((residual * residual).sum((1, 2)))
         return residual[:, 0] + 1j * residual[:, 1]
 
     size = max(1, _NUMBERS_AT_ONCE // (2 * (taps + 1) * channels * frames))

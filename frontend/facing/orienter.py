@@ -1,10 +1,8 @@
 """Estimating the size of theta from the audio."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
-from scipy.special import softmax
 
 from frontend.angles import UNKNOWN
 from frontend.dereverb.course import STEP, Course
@@ -14,7 +12,7 @@ from frontend.signal.activity import fluctuates, loudness
 from frontend.signal.bands import power
 from frontend.signal.compute import Tensor, cores, like
 from frontend.signal.layers import Layers
-from frontend.signal.stored import Waveform
+from frontend.signal.stored import Waveform, equal_spans
 
 SIZE_EDGES = np.arange(0.0, 181, 10)
 """The network gives a probability to each range between these."""
@@ -65,15 +63,15 @@ class Orienter(Layers):
             spectrum = facing_spectrum(samples, sampling_rate)
             if not fluctuates(loudness(power(spectrum[:, 0, 2:-2]))):
                 return None
-            return softmax(self.logits(facing_cues(spectrum)))
+            logits = self.logits(facing_cues(spectrum))
+        odds = np.exp(logits - logits.max())
+        return odds / odds.sum()
 
     def _beliefs(self, samples: Waveform, sampling_rate: int) -> dict[float, np.ndarray]:
         """By the time of its middle, that of each window with speech in it."""
-        length = samples.shape[1]
-        edges = np.linspace(0, length, int(np.ceil(length / sampling_rate / _LONGEST)) + 1)
         return {
             (first + end) / 2 / sampling_rate: belief
-            for first, end in pairwise(edges.astype(int).tolist())
+            for first, end in equal_spans(samples.shape[1], _LONGEST * sampling_rate)
             if (belief := self.belief(np.asarray(samples[:, first:end]), sampling_rate)) is not None
         }
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from frontend.angles import UNKNOWN, parse_angle, read_angles
 from frontend.errors import FrontendError, naming
 from frontend.facing.track import Theta, ThetaTrack
-from frontend.files import PathLike, read_lines
+from frontend.files import PathLike, parse_number, read_lines
 
 log = logging.getLogger(__name__)
 
@@ -49,13 +49,6 @@ def _rows(path: PathLike) -> list[tuple[str, list[str]]]:
     return rows
 
 
-def _seconds(text: str) -> float:
-    try:
-        return float(text.replace("\u2212", "-"))
-    except ValueError:
-        return math.nan
-
-
 def _columns(names: list[set[str]]) -> list[int]:
     """Where the time and the angle are, by the words in each column's name."""
     found = [[k for k, own in enumerate(names) if own & wanted] for wanted in _NAMES]
@@ -85,7 +78,7 @@ def read_track(path: PathLike) -> ThetaTrack:
             if len(fields) > len(first):
                 raise FrontendError(f"{len(fields)} fields, where the first row has {len(first)}")
             fields += [""] * (len(first) - len(fields))
-            if not math.isfinite(seconds := _seconds(fields[time])):
+            if not math.isfinite(seconds := parse_number(fields[time])):
                 raise FrontendError(f"expected a time in seconds, not {fields[time]!r}")
             if times and seconds < times[-1]:
                 raise FrontendError("the time is earlier than in the row before")

@@ -14,7 +14,7 @@ import soundfile
 
 from frontend.errors import FrontendError, naming
 from frontend.files import PathLike, atomic
-from frontend.pipeline import check_audio, check_size
+from frontend.signal.limits import check_audio, check_size
 from frontend.signal.stored import MOST_IN_MEMORY, Stored, Waveform
 
 log = logging.getLogger(__name__)
@@ -40,16 +40,21 @@ def audio_files(folder: Path) -> list[Path]:
     )
 
 
-def _piped(content: bytes) -> io.BytesIO:
+def _stream(source: Source) -> IO[bytes]:
     """To Kaldi, WAV data of length 0 runs to the end of the stream. libsndfile finds it empty."""
-    return io.BytesIO(_NO_LENGTH.sub(b"\\1\xff\xff\xff\xff", content))
+    if not isinstance(source, bytes):
+        file = Path(source).open("rb")  # noqa: SIM115
+        if not _NO_LENGTH.match(file.peek()):
+            return file
+        with file:
+            source = file.read()
+    return io.BytesIO(_NO_LENGTH.sub(b"\\1\xff\xff\xff\xff", source))
 
 
 @contextmanager
 def _opened(source: Source) -> Iterator[soundfile.SoundFile]:
     try:
-        stream = _piped(source) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
-        with stream, soundfile.SoundFile(stream) as file:
+        with _stream(source) as stream, soundfile.SoundFile(stream) as file:
             yield file
     except OSError as error:
         raise FrontendError(error.strerror) from error

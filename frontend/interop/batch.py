@@ -3,32 +3,28 @@
 from functools import partial
 from pathlib import Path
 
-from frontend.errors import FrontendError, naming
+from frontend.errors import FrontendError
 from frontend.facing.track import starting_at
 from frontend.files import refuse_to_overwrite
 from frontend.interop import kaldi
 from frontend.interop.archives import is_specifier, writing_waves
-from frontend.interop.audio import open_audio, sample_type, wave_bytes, write_audio
+from frontend.interop.audio import sample_type, wave_bytes, write_audio
 from frontend.interop.inputs import (
     check_manifest_name,
     file_names,
-    file_source,
     folder_files,
     kaldi_recordings,
     kind_of,
+    opened,
 )
 from frontend.interop.job import Job
 from frontend.interop.streams import STANDARD, writing
 from frontend.signal.stored import Waveform
 
-_KALDI_TABLES = ("text", "utt2spk", "utt2distance", "utt2lang", "utt2uniq")
-
 
 def _enhance_file(source: str, target: str, job: Job, name: Path) -> None:
     """Standard output gets 16-bit WAV, which is all that Kaldi reads."""
-    given, source = file_source(source)
-    samples, rate = open_audio(given, source)
-    with naming(source):
+    with opened(source) as (samples, rate, given):
         clean = job.enhance(samples, rate, job.counted(job.given_theta(*file_names(name))))
     if target == STANDARD:
         with writing(target) as stream:
@@ -67,18 +63,20 @@ def _enhance_kaldi(source: str, target: str, job: Job) -> None:
     """Each utterance has its own theta, so each gets a file, and the output needs no `segments`."""
     recordings, thetas = kaldi_recordings(source), dict[str, str]()
     tables, names, genders, labels = {"utt2theta": thetas}, {}, {}, {}
+    copies: list[Path] = []
     if not is_specifier(source):
         folder = Path(source)
         names = {own.id: own.names for _, segments in recordings for own in segments}
-        tables |= {name: kaldi.read_values(folder / name) for name in _KALDI_TABLES}
+        tables |= kaldi.labels_of(folder)
         genders, labels = kaldi.read_values(folder / "spk2gender"), kaldi.read_thetas(folder)
+        copies = [] if is_specifier(target) else kaldi.scoring_files(folder)
         if isinstance(job.theta, dict):
             unnamed = [key for key in labels if job.given_theta(*names.get(key, ())) is None]
             job.theta |= {key: labels[key] for key in unnamed if key in names}
     output = (
         writing_waves(target)
         if is_specifier(target)
-        else kaldi.writing_folder(Path(target), names, tables, genders)
+        else kaldi.writing_folder(Path(target), names, tables, genders, copies)
     )
     with output as write:
         for key, wave in job.map(_utterances, recordings, _segment_names):

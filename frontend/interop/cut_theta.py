@@ -14,11 +14,17 @@ from frontend.facing.reading import parse_theta, read_track
 from frontend.facing.track import Theta, ThetaTrack, starting_at
 
 TRACK = "theta_track"
+_SLACK = 0.5
+"""Seconds by which a track may outlast its recording, and still be taken to start with it."""
 
 
 def labels(cut: Cut, name: str) -> list:
     values = [(supervision.custom or {}).get(name) for supervision in cut.supervisions]
     return [value for value in values if value is not None]
+
+
+def without_track(custom: dict | None) -> dict:
+    return {name: value for name, value in (custom or {}).items() if name != TRACK}
 
 
 def on_cut(theta: Theta, cut: Cut) -> Theta:
@@ -28,6 +34,11 @@ def on_cut(theta: Theta, cut: Cut) -> Theta:
     if isinstance(cut, MixedCut):
         first = cut.first_non_padding_track
         return starting_at(on_cut(theta, first.cut), -first.offset)
+    if cut.recording.is_in_memory and theta.times.max(initial=0) > cut.recording.duration + _SLACK:
+        raise FrontendError(
+            "its track outlasts its audio, and Shar or move_to_memory() has lost where on the "
+            "track that lies: dereverberate before that step"
+        )
     steps = (
         own if isinstance(own, dict) else own.to_dict() for own in cut.recording.transforms or []
     )
@@ -68,6 +79,7 @@ def cut_theta(cut: Cut) -> Theta:
     thetas = list(_tracks(cut)) or list(set(angles))
     if len(thetas) > 1:
         raise FrontendError(
-            "its supervisions have different thetas; use trim_to_supervisions() first"
+            "its supervisions have different thetas; "
+            "use trim_to_supervisions(keep_overlapping=False) first"
         )
     return thetas[0] if thetas else None

@@ -19,7 +19,7 @@ from frontend.interop.cut_theta import cut_theta, labels, on_cut
 from frontend.interop.job import Job
 from frontend.interop.lazy import check_recording, convert_cuts, on_recording, with_transform
 from frontend.interop.transform import FaceDereverb
-from frontend.interop.utterances import cut_waveform
+from frontend.interop.utterances import cut_waveform, own_rows
 from frontend.pipeline import Frontend
 
 log = logging.getLogger(__name__)
@@ -29,10 +29,16 @@ def on_new_recording(cut: Cut, path: Path, samples: np.ndarray) -> Cut:
     """The file is kept as floating point, so that nothing clips."""
     write_audio(path, samples, cut.sampling_rate, "FLOAT")
     channel = list(range(len(samples))) if len(samples) > 1 else 0
-    return on_recording(cut, Recording.from_file(path.absolute(), recording_id=cut.id), 0, channel)
+    return on_recording(cut, Recording.from_file(path.absolute(), recording_id=cut.id), channel)
 
 
 def write_enhanced(cut: Cut, path: Path, job: Job, theta: Theta) -> MonoCut:
+    channels = {tuple(own_rows(cut, own)) for own in cut.supervisions}
+    if job.frontend.array is None and len(channels) > 1:
+        raise FrontendError(
+            "its supervisions are on different channels, and a beam would keep one talker alone; "
+            "use trim_to_supervisions(keep_overlapping=False) first"
+        )
     samples = cut_waveform(cut)
     return on_new_recording(cut, path, job.enhance(samples, cut.sampling_rate, theta))
 

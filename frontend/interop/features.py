@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from lhotse import CutSet, Fbank, NumpyFilesWriter
 from lhotse.cut import Cut
 from lhotse.features.base import FeatureExtractor, register_extractor
@@ -20,6 +19,7 @@ from frontend.interop.loading import audio_errors, check_ids
 from frontend.parallel import batches, parallel_map
 from frontend.signal import FRAME_SHIFT
 from frontend.signal.bands import MEL_BINS
+from frontend.signal.compute import Tensor, to_numpy
 from frontend.signal.fbank import fbank
 
 
@@ -45,13 +45,17 @@ class KaldiFbank(FeatureExtractor):
     def feature_dim(self, sampling_rate: int) -> int:
         return MEL_BINS
 
-    def extract(self, samples: np.ndarray | torch.Tensor, sampling_rate: int) -> np.ndarray:
-        waveform = torch.atleast_2d(torch.as_tensor(samples, dtype=torch.float32))
+    def extract(self, samples: Tensor, sampling_rate: int) -> np.ndarray:
+        waveform = np.atleast_2d(to_numpy(samples)).astype(np.float32, copy=False)
         if len(waveform) > 1:
             raise FrontendError(
                 f"the audio has {len(waveform)} channels: beamform them with dereverberate()"
             )
-        return fbank(waveform, sample_frequency=sampling_rate).numpy()
+        if sampling_rate % round(1 / FRAME_SHIFT):
+            raise FrontendError(
+                f"10 ms is no whole number of samples at {sampling_rate} Hz: resample"
+            )
+        return fbank(waveform, sample_frequency=sampling_rate)
 
 
 class _NamedFile(NumpyFilesWriter):

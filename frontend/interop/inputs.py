@@ -1,6 +1,7 @@
 """What IN names, and going through its utterances."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -11,6 +12,7 @@ from frontend.interop.archives import is_specifier, read_waves
 from frontend.interop.audio import Source, audio_files, open_audio
 from frontend.interop.job import Job, Work
 from frontend.interop.streams import STANDARD, reading
+from frontend.signal.stored import Waveform
 
 MANIFESTS = (".jsonl", ".jsonl.gz", ".json", ".json.gz", ".yaml", ".yaml.gz")
 
@@ -48,12 +50,16 @@ def folder_files(folder: Path) -> list[Path]:
     return names
 
 
-def file_source(source: str) -> tuple[Source, str]:
-    """A file's path or what standard input holds, and its name in errors."""
-    if source != STANDARD:
-        return source, source
-    with reading(source) as stream:
-        return stream.read(), "standard input"
+@contextmanager
+def opened(source: str) -> Iterator[tuple[Waveform, int, Source]]:
+    """The audio of a file or of standard input, its rate and its source. Errors name it."""
+    given: Source = source
+    if source == STANDARD:
+        with reading(source) as stream:
+            given, source = stream.read(), "standard input"
+    samples, rate = open_audio(given, source)
+    with naming(source):
+        yield samples, rate, given
 
 
 def kaldi_recordings(source: str) -> Iterable[kaldi.Recording]:
@@ -64,9 +70,7 @@ def kaldi_recordings(source: str) -> Iterable[kaldi.Recording]:
 
 
 def _file[Result](work: Work[Result], job: Job, source: str) -> Result:
-    given, name = file_source(source)
-    samples, rate = open_audio(given, name)
-    with naming(name):
+    with opened(source) as (samples, rate, _):
         return work(job, samples, rate)
 
 

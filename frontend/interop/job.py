@@ -1,8 +1,6 @@
 """One front end and its options, applied to many utterances."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import length_hint
@@ -17,39 +15,10 @@ from frontend.facing.reading import theta_option
 from frontend.facing.track import Theta
 from frontend.files import PathLike
 from frontend.interop.audio import read_at_rate
+from frontend.interop.tally import Tally
 from frontend.parallel import Workers, parallel_map
 from frontend.pipeline import Frontend
 from frontend.signal.stored import Waveform
-
-log = logging.getLogger(__name__)
-
-
-@dataclass
-class Tally:
-    """What a batch has met: `failures` holds the names and the message of each."""
-
-    failures: list[tuple[Sequence[str], str]] = field(default_factory=list)
-    count: int = 0
-    unknown: int = 0
-
-    @contextmanager
-    def attempt(self, *names: str) -> Iterator[None]:
-        """If these utterances fail, note why and go on with the rest."""
-        try:
-            yield
-        except (FrontendError, OSError) as error:
-            self.failures.append((names, str(error)))
-
-    def add(self, part: Tally) -> None:
-        """Take over a part's counts, and report its failures."""
-        for _, message in part.failures:
-            log.error("%s", message)
-        self.failures += part.failures
-        self.count, self.unknown = self.count + part.count, self.unknown + part.unknown
-
-    def finish(self) -> None:
-        if names := [name for own, _ in self.failures for name in own]:
-            raise FrontendError(f"{len(names)} failed and were left out: {', '.join(names)}")
 
 
 def _run[Item, Result](

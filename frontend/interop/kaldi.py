@@ -1,8 +1,9 @@
 """Kaldi data folders."""
 
+import logging
 import math
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -10,16 +11,28 @@ from pathlib import Path
 
 from frontend.angles import read_angles
 from frontend.errors import FrontendError, naming
-from frontend.files import atomic, read_table, refuse_to_overwrite, wave_name, write_text
+from frontend.files import (
+    atomic,
+    copy_file,
+    parse_number,
+    read_table,
+    refuse_to_overwrite,
+    wave_name,
+    write_text,
+)
 from frontend.interop.archives import Write, read_script, read_wave
 from frontend.interop.audio import Source, audio_shape, open_audio
-from frontend.interop.job import Tally
 from frontend.interop.streams import reading, split_offset
+from frontend.interop.tally import Tally
 from frontend.signal.stored import Waveform
+
+log = logging.getLogger(__name__)
 
 _OVERSHOOT = 0.5
 """Seconds by which a segment may pass the end of its recording, as in Kaldi."""
 _LISTINGS = ("wav.scp", "segments", "feats.scp", "utt2spk", "spk2utt", "spk2gender", "utt2dur")
+_LABELS = re.compile(r"text(\.(lc|tc|rm))*|utt2(?!dur$|num_frames$|theta)\w+")
+_SCORING = ("stm", "glm", "reco2file_and_channel")
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,15 +101,11 @@ def map_segments[Result](
 
 
 def _segment(key: str, where: str, value: str) -> Segment:
-    try:
-        recording, *rest = value.split()
-        start, end, *channel = (float(unicodedata.normalize("NFKC", own)) for own in rest)
-        if len(channel) > 1 or not all(own.is_integer() and own >= 0 for own in channel):
-            raise ValueError(channel)
-    except ValueError as error:
-        raise FrontendError(
-            f"{where}: expected `utterance recording start end [channel]`"
-        ) from error
+    recording, *fields = value.split() or [""]
+    start, end, *channel = map(parse_number, fields + [""] * (2 - len(fields)))
+    whole = len(channel) <= 1 and all(own.is_integer() and own >= 0 for own in channel)
+    if math.isnan(start) or math.isnan(end) or not whole:
+        raise FrontendError(f"{where}: expected `utterance recording start end [channel]`")
     if not (0 <= start < end < math.inf or (0 <= start < math.inf and end == -1)):
         raise FrontendError(f"{where}: the segment must start from 0 on and before its end")
     return Segment(key, start, end, int(channel[0]) if channel else None, recording)
@@ -127,6 +136,25 @@ def read_values(path: Path) -> dict[str, str]:
 
 def read_thetas(folder: Path) -> dict[str, float]:
     return read_angles(folder / "utt2theta") if (folder / "utt2theta").exists() else {}
+
+
+def labels_of(folder: Path) -> dict[str, dict[str, str]]:
+    """The folder's tables by utterance that still hold once its audio is enhanced."""
+    names = (own.name for own in sorted(folder.iterdir()) if own.is_file())
+    return {name: read_values(folder / name) for name in names if _LABELS.fullmatch(name)}
+
+
+def scoring_files(folder: Path) -> list[Path]:
+    """Those of NIST's scoring, if they fit a folder with a recording for each utterance."""
+    found = [folder / name for name in _SCORING if (folder / name).is_file()]
+    if not (found and (folder / "segments").exists()):
+        return found
+    log.warning(
+        "%s: %s count time by recording, and are not carried over: score with this folder's",
+        folder,
+        ", ".join(own.name for own in found),
+    )
+    return []
 
 
 def write_table(path: Path, table: Mapping[str, object]) -> None:
@@ -165,6 +193,7 @@ def writing_folder(
     keys: Iterable[str],
     tables: Mapping[str, Mapping[str, str]],
     genders: Mapping[str, str],
+    copies: Sequence[Path] = (),
 ) -> Iterator[Write]:
     """A data folder of the utterances that are written, with their entries in `tables`.
 
@@ -182,6 +211,9 @@ def writing_folder(
         _, length, rate = audio_shape(wave)
         audio[key], durations[key] = str(path), str(round(length / rate, 6))
 
-    refuse_to_overwrite(chain((folder / name for name in (*_LISTINGS, *tables)), map(place, keys)))
+    names = *_LISTINGS, *tables, *(own.name for own in copies)
+    refuse_to_overwrite(chain((folder / name for name in names), map(place, keys)))
     yield write
     _write_tables(folder, audio, {**tables, "utt2dur": durations}, genders)
+    for own in copies if audio else ():
+        copy_file(own, folder / own.name)

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import kaldiio
 import numpy as np
-import torch
 
 from frontend.errors import FrontendError
 from frontend.files import atomic, refuse_to_overwrite, write_text
 from frontend.interop import kaldi
-from frontend.interop.job import Tally
+from frontend.interop.tally import Tally
 from frontend.parallel import Workers, parallel_map
 from frontend.signal.fbank import OPTIONS, fbank
 from frontend.signal.stored import Waveform
@@ -24,7 +23,7 @@ def _fbank(_: kaldi.Segment, samples: Waveform, rate: int) -> tuple[int, np.ndar
         raise FrontendError(f"it has {len(samples)} channels: run `enhance` first")
     if samples.shape[1] < _SHORTEST * rate:
         raise FrontendError("it is shorter than one frame")
-    return rate, fbank(torch.from_numpy(np.asarray(samples)), sample_frequency=rate).numpy()
+    return rate, fbank(np.asarray(samples), sample_frequency=rate)
 
 
 def _features(recording: kaldi.Recording) -> tuple[list[tuple[str, tuple[int, np.ndarray]]], Tally]:

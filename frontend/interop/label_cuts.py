@@ -1,11 +1,12 @@
 """Labelling cuts with the estimate of theta."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 
 from lhotse import CutSet, SupervisionSegment
-from lhotse.cut import Cut, PaddingCut
+from lhotse.cut import Cut, MixedCut, PaddingCut
 from lhotse.utils import fastcopy
 
 from frontend.facing.orienter import Orientation
@@ -23,7 +24,7 @@ def _labelled(frontend: Frontend, cut: Cut) -> tuple[Cut, Found]:
     if isinstance(cut, PaddingCut):
         return cut, []
     cut = cut if cut.supervisions else cut.fill_supervision()
-    found = map_cut(lambda _, samples, rate: frontend.orient(samples, rate), cut)
+    found = map_cut(lambda _, samples, rate: frontend.orient(samples, rate), cut, frontend.array)
     by_id = {s.id: own for s, (_, own) in zip(cut.supervisions, found, strict=True)}
 
     def label(supervision: SupervisionSegment) -> SupervisionSegment:
@@ -33,7 +34,8 @@ def _labelled(frontend: Frontend, cut: Cut) -> tuple[Cut, Found]:
         labels = {"theta": own.theta, "theta_confidence": own.confidence}
         return fastcopy(supervision, custom=custom | labels)
 
-    return cut.map_supervisions(label), found
+    # Lhotse changes the tracks of a mix in place.
+    return (deepcopy(cut) if isinstance(cut, MixedCut) else cut).map_supervisions(label), found
 
 
 def _cut(frontend: Frontend, cut: Cut) -> Cut:

@@ -2,13 +2,12 @@
 
 import json
 import logging
-import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 
 from frontend.facing.orienter import Orientation
-from frontend.files import atomic, refuse_to_overwrite
+from frontend.files import copy_file, refuse_to_overwrite
 from frontend.interop import kaldi
 from frontend.interop.inputs import check_manifest_name, kind_of, map_utterances
 from frontend.interop.job import Job
@@ -42,8 +41,7 @@ def _label_kaldi(source: Path, target: Path, found: Found) -> None:
         if own.theta is not None and key not in thetas:
             thetas[key], confidences[key] = own.theta, str(own.confidence)
     for name in names:
-        with atomic(target / name) as temporary:
-            shutil.copyfile(source / name, temporary)
+        copy_file(source / name, target / name)
     if thetas:
         kaldi.write_table(target / "utt2theta", {key: f"{own:g}" for key, own in thetas.items()})
     if confidences:

@@ -1,16 +1,19 @@
 """Giving any kind of cut a lazy transform, so that it survives all that Lhotse does to cuts."""
 
 import hashlib
+from collections import ChainMap
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
-from lhotse import CutSet, MonoCut, MultiCut, Recording
+from lhotse import CutSet, MonoCut, MultiCut, Recording, SupervisionSegment
+from lhotse.array import TemporalArray
 from lhotse.augmentation import AudioTransform
 from lhotse.cut import Cut, MixedCut, PaddingCut
 from lhotse.utils import fastcopy
 
 from frontend.errors import FrontendError
-from frontend.interop.cut_theta import TRACK
+from frontend.interop.cut_theta import without_track
 from frontend.interop.transform import MixOfCuts
 
 
@@ -19,20 +22,49 @@ def check_recording(cut: Cut) -> None:
         raise FrontendError("it has features but no audio")
 
 
-def on_recording(cut: Cut, recording: Recording, start: float, channel: int | list[int]) -> MonoCut:
-    """Stored features are dropped, since they are those of the old audio.
+def _moved_custom(cut: Cut, shift: float) -> dict[str, Any]:
+    custom = dict(cut.custom or {})
+    for name, value in custom.items():
+        if isinstance(value, TemporalArray):
+            custom[name] = fastcopy(value, start=round(value.start + shift, 8))
+        elif isinstance(value, Recording) and shift and not custom.get(f"{name}_unaligned"):
+            raise FrontendError(
+                f"its custom recording {name!r} cannot follow it to new audio: "
+                f"use drop_custom({name!r}), or move_to_memory(), first"
+            )
+    return custom
 
-    So is a track of theta, unless the recording keeps the clock of the old one.
+
+def _moved_labels(cut: Cut, offset: float = 0.0) -> tuple[list[SupervisionSegment], dict[str, Any]]:
+    """The supervisions and custom fields, for a recording in which the cut starts at `offset`.
+
+    Lhotse keeps alignments and custom arrays on the recording's clock. A track of theta is dropped.
     """
-    same_clock = not isinstance(cut, MixedCut) and recording.sources == cut.recording.sources
-    supervisions = [
-        fastcopy(s, recording_id=recording.id, channel=channel) for s in cut.supervisions
-    ]
-    for own in () if same_clock else supervisions:
-        own.custom = own.custom and {k: v for k, v in own.custom.items() if k != TRACK}
+    if isinstance(cut, MixedCut):
+        parts = [_moved_labels(own.cut, offset + own.offset) for own in cut.tracks if not own.mute]
+        return [s for own, _ in parts for s in own], dict(ChainMap(*(own for _, own in parts)))
+    shift, supervisions = offset - cut.start, [s.with_offset(offset) for s in cut.supervisions]
+    for own in supervisions:
+        own.custom = own.custom and without_track(own.custom)
+        own.alignment = own.alignment and {
+            kind: [item.with_offset(shift) for item in items]
+            for kind, items in own.alignment.items()
+        }
+    return supervisions, {} if isinstance(cut, PaddingCut) else _moved_custom(cut, shift)
+
+
+def on_recording(cut: Cut, recording: Recording, channel: int | list[int]) -> MonoCut:
+    """`recording` is the cut's own with more transforms, or else starts where the cut does.
+
+    Stored features are dropped, since they are those of the old audio.
+    """
+    if not isinstance(cut, MixedCut) and recording.sources == cut.recording.sources:
+        start, supervisions, custom = cut.start, cut.supervisions, cut.custom
+    else:
+        start, (supervisions, custom) = 0, _moved_labels(cut)
+    labels = [fastcopy(s, recording_id=recording.id, channel=channel) for s in supervisions]
     kind = MultiCut if isinstance(channel, list) else MonoCut
-    custom = None if isinstance(cut, MixedCut) else cut.custom
-    return kind(cut.id, start, cut.duration, channel, supervisions, None, recording, custom)
+    return kind(cut.id, start, cut.duration, channel, labels, None, recording, custom or None)
 
 
 def _as_recording(cut: MixedCut) -> MonoCut:
@@ -49,8 +81,7 @@ def _as_recording(cut: MixedCut) -> MonoCut:
         cut.duration,
         transforms=[MixOfCuts(cut.drop_supervisions().to_dict())],
     )
-    mono = on_recording(cut, recording, 0, stand_in.channels[0])
-    return fastcopy(mono, custom=track.custom)
+    return on_recording(cut, recording, stand_in.channels[0])
 
 
 def with_transform(cut: Cut, transform: AudioTransform, name: str, identity: object) -> MonoCut:
@@ -62,7 +93,7 @@ def with_transform(cut: Cut, transform: AudioTransform, name: str, identity: obj
     transforms = [*(old.transforms or []), transform]
     recording = fastcopy(old, id=f"{old.id}_{name}-{tag}", transforms=transforms)
     channel = cut.channel[0] if isinstance(cut.channel, list) else cut.channel
-    return on_recording(cut, recording, cut.start, channel)
+    return on_recording(cut, recording, channel)
 
 
 def inside_padding(convert: Callable[[Cut], Cut], cut: Cut) -> Cut:

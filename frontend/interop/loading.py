@@ -19,14 +19,21 @@ from frontend.interop.streams import split_offset
 from frontend.interop.transform import FaceDereverb  # noqa: F401  Lhotse loads it only if imported.
 
 
+def _cause(error: Exception) -> str:
+    """Lhotse adds a dump of the cut to any error, and lists the details of some below it."""
+    lines = str(error).partition("\n[extra info]")[0].strip().splitlines()
+    return " ".join(lines[: 1 + lines[0].rstrip().endswith(":")]) if lines else repr(error)
+
+
 @contextmanager
 def audio_errors() -> Iterator[None]:
     """Turns Lhotse's page about audio that it cannot load into one line."""
     try:
         yield
-    except (AudioLoadingError, DurationMismatchError, RuntimeError) as error:
-        cause = str(error).strip().splitlines()[0]
-        raise FrontendError(f"its audio cannot be read: {cause}") from error
+    except (AudioLoadingError, DurationMismatchError, RuntimeError, AssertionError) as error:
+        raise FrontendError(f"its audio cannot be read: {_cause(error)}") from error
+    except FrontendError as error:
+        raise FrontendError(_cause(error)) from error
 
 
 def check_ids(cuts: CutSet) -> None:
@@ -53,6 +60,7 @@ def _recording(key: str, entry: str) -> Recording:
 def _kaldi_cuts(folder: Path) -> Iterator[Cut]:
     texts, talkers = kaldi.read_values(folder / "text"), kaldi.read_values(folder / "utt2spk")
     thetas, genders = kaldi.read_thetas(folder), kaldi.read_values(folder / "spk2gender")
+    languages = kaldi.read_values(folder / "utt2lang")
     for entry, segments in kaldi.read_recordings(folder):
         recording = _recording(segments[0].recording or segments[0].id, entry)
         rate = recording.sampling_rate
@@ -68,6 +76,7 @@ def _kaldi_cuts(folder: Path) -> Iterator[Cut]:
                 len(span) / rate,
                 channel,
                 texts.get(key),
+                languages.get(key),
                 speaker=talker,
                 gender=genders.get(talker or ""),
                 custom={"theta": thetas[key]} if key in thetas else None,

@@ -9,20 +9,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from frontend.errors import FrontendError
+from frontend.errors import FrontendError, check_status
 from frontend.files import atomic, refuse_to_overwrite
 
 STANDARD = "-"
 
 
-def check_status(command: str, status: int, messages: bytes) -> None:
-    if status:
-        cause = messages.decode(errors="replace").strip().rpartition("\n")[2]
-        raise FrontendError(f"{command}: exit status {status} {cause}")
-
-
 def split_offset(name: str) -> tuple[str, int] | None:
-    match = re.fullmatch(r"(.+):([0-9]+)", name)
+    match = re.fullmatch(r"(.+):([0-9]{1,18})", name)
     return (match[1], int(match[2])) if match else None
 
 
@@ -65,7 +59,11 @@ def reading(name: str) -> Iterator[IO[bytes]]:
             yield stream
     else:
         path, offset = split_offset(name) or (name, 0)
-        with open(path, "rb") as stream:
+        try:
+            stream = open(path, "rb")  # noqa: SIM115
+        except OSError as error:
+            raise FrontendError(f"{path}: {error.strerror}") from error
+        with stream:
             if offset:
                 stream.seek(offset)
             yield stream

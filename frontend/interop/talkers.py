@@ -8,10 +8,11 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from frontend.errors import FrontendError, naming
+from frontend.errors import FrontendError
 from frontend.files import atomic, refuse_to_overwrite
-from frontend.interop.audio import audio_files, open_audio, read_at_rate, sample_type, write_audio
-from frontend.interop.job import Tally
+from frontend.interop.audio import audio_files, read_at_rate, sample_type, write_audio
+from frontend.interop.inputs import opened
+from frontend.interop.tally import Tally
 from frontend.pipeline import Block, Frontend
 from frontend.spatial.separate import check_separator
 
@@ -51,8 +52,7 @@ def localize_file(
     if plot and plot.suffix.lower() not in _PICTURES:
         raise FrontendError(f"{plot}: the name must end in one of {' '.join(_PICTURES)}")
     refuse_to_overwrite([plot] if plot else [])
-    samples, rate = open_audio(source)
-    with naming(source):
+    with opened(str(source)) as (samples, rate, _):
         blocks = frontend.localize(samples, rate, sources, tracking, read_at_rate(noise, rate))
     if plot:
         _plot(plot, blocks)
@@ -67,15 +67,14 @@ def _separate_file(
     method: str,
     noise: Path | None,
 ) -> None:
-    samples, rate = open_audio(source)
-    with naming(source):
+    with opened(str(source)) as (samples, rate, given):
         voices = frontend.separate(samples, rate, sources, method, read_at_rate(noise, rate))
     if len(voices) < (sources or 1):
         log.warning("%s: %d talkers were found", source, len(voices))
     paths = {track: stem.with_name(f"{stem.name}-{track}.wav") for track in voices}
     refuse_to_overwrite(paths.values())
     for track, voice in voices.items():
-        write_audio(paths[track], voice[None], rate, sample_type(source))
+        write_audio(paths[track], voice[None], rate, sample_type(given))
 
 
 def separate_path(

@@ -1,7 +1,5 @@
 """Stage 3: locate the talker and beamform to one channel."""
 
-import logging
-from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -17,9 +15,7 @@ from frontend.recipe.config import Config
 from frontend.recipe.experiment import Experiment
 from frontend.signal import SAMPLING_RATE
 from frontend.spatial.beamform import steer
-from frontend.spatial.geometry import Array, turn
-
-log = logging.getLogger(__name__)
+from frontend.spatial.geometry import Array
 
 
 def _beamform(config: Config, array: Array | None, folder: Path, cut: Cut) -> list[Cut]:
@@ -47,12 +43,4 @@ def beamform(experiment: Experiment) -> None:
     array = load_array(config.array) if config.array else None
     for part in ("train", "test"):
         work = partial(_beamform, config, array, experiment.folder(3) / part)
-        cuts = experiment.make_cuts(3, part, work, experiment.cuts(2, part))
-        near = Counter(
-            bool(abs(turn(own["azimuth"], own["located"])) <= 10)
-            for own in (cut.supervisions[0].custom for cut in cuts)
-            if config.simulated and own["located"] is not None
-        )
-        if near:
-            within = 100 * near[True] / near.total()
-            log.info("  %s: %.1f%% of talkers located within 10 degrees", part, within)
+        experiment.make_cuts(3, part, work, experiment.cuts(2, part))

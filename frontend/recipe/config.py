@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from frontend.angles import parse_angle
 from frontend.errors import FrontendError
 from frontend.files import read_text
-from frontend.recipe.rows import HEADLINE, PROPOSED, ROWS
+from frontend.recipe.rows import HEADLINE, PROPOSED, ROWS, Row
 
 Count = Annotated[int, Field(ge=1)]
 File = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
@@ -90,6 +90,7 @@ class Config(BaseModel):
     cache: File | None = None
 
     compare_with: str = PROPOSED
+    report_examples: Annotated[int, Field(ge=0, le=20)] = 3
 
     @model_validator(mode="after")
     def _check(self) -> Config:
@@ -131,6 +132,30 @@ class Config(BaseModel):
     @property
     def trains_recognizer(self) -> bool:
         return self.recognizer in ("hmm", "dnn")
+
+    @property
+    def table_rows(self) -> dict[str, Row]:
+        """Recordings have no dry speech or true response. A pretrained model is used as it is."""
+
+        def possible(row: Row) -> bool:
+            if not self.simulated and (row.model == "dry" or row.method == "true-response"):
+                return False
+            if row.model == "dry" and row.audio != "dry":
+                return self.trains_recognizer
+            return row.method != "external" or self.external is not None
+
+        rows = {name: row for name, row in ROWS.items() if name in self.rows and possible(row)}
+        if not rows:
+            raise FrontendError(
+                "none of the rows can be made from this corpus with this recogniser"
+            )
+        return rows
+
+    @property
+    def models(self) -> list[str]:
+        """The rows on whose speech a recogniser is trained."""
+        needed = dict.fromkeys(row.model for row in self.table_rows.values())
+        return list(needed) if self.trains_recognizer else []
 
 
 def read_config(paths: Iterable[Path], options: dict[str, Any]) -> Config:

@@ -23,7 +23,7 @@ from frontend.errors import FrontendError
 from frontend.files import atomic, read_text, write_text
 from frontend.interop.kaldi import write_table
 from frontend.parallel import parallel_map
-from frontend.recipe.enhance import models, table_rows, tested_speech
+from frontend.recipe.enhance import tested_speech
 from frontend.recipe.experiment import Experiment
 from frontend.recipe.language import language_model
 from frontend.recipe.recognizers import aligning_hmm, model_path
@@ -98,10 +98,10 @@ def decode(experiment: Experiment) -> None:
         lexicon, arpa = language_model(experiment)
         write_lexicon(folder / "lexicon.txt", lexicon)
         write_text(folder / "lm.arpa", arpa)
-        paths = sorted({_graph_path(experiment, model) for model in models(config)})
+        paths = sorted({_graph_path(experiment, model) for model in config.models})
         missing = [path for path in paths if not path.exists()]
         list(parallel_map(partial(_write_graph, experiment), missing, experiment.local_jobs))
-    for name, row in table_rows(config).items():
+    for name, row in config.table_rows.items():
         recognize: Recognizer = _Own(experiment, row, uuid4().hex)
         if not config.trains_recognizer:
             cache = config.cache or experiment.root / "cache"

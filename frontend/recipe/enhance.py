@@ -9,8 +9,6 @@ from lhotse.cut import Cut
 from lhotse.utils import fastcopy
 
 from frontend.angles import UNKNOWN
-from frontend.arrays import load_array
-from frontend.errors import FrontendError
 from frontend.files import wave_name
 from frontend.interop.cut_theta import cut_theta
 from frontend.interop.cuts import dereverberate, write_enhanced
@@ -21,41 +19,10 @@ from frontend.recipe.config import Config
 from frontend.recipe.experiment import Cuts, Experiment
 from frontend.recipe.external import through_command
 from frontend.recipe.rows import ROWS, Row
-from frontend.recipe.speech import dry_sources, frontal
+from frontend.recipe.speech import dry_sources, first_microphone, frontal
 from frontend.seeds import random_source
 
 log = logging.getLogger(__name__)
-
-
-def table_rows(config: Config) -> dict[str, Row]:
-    """Recordings lack their dry speech and true response. A pretrained model is used as it is."""
-
-    def possible(row: Row) -> bool:
-        if not config.simulated and (row.model == "dry" or row.method == "true-response"):
-            return False
-        if row.model == "dry" and row.audio != "dry":
-            return config.trains_recognizer
-        return row.method != "external" or config.external is not None
-
-    rows = {name: row for name, row in ROWS.items() if name in config.rows and possible(row)}
-    if not rows:
-        raise FrontendError("none of the rows can be made from this corpus with this recogniser")
-    return rows
-
-
-def models(config: Config) -> list[str]:
-    """The rows on whose speech a recogniser is trained."""
-    needed = dict.fromkeys(row.model for row in table_rows(config).values())
-    return list(needed) if config.trains_recognizer else []
-
-
-def _first_microphone(cut: Cut, config: Config) -> Cut:
-    if cut.num_channels == 1:
-        return cut
-    # A simulated recording has the microphones alone, whatever their device records.
-    wired = config.array and not config.simulated
-    channel = load_array(str(config.array)).channels(cut.num_channels)[0] if wired else 0
-    return cut.with_channels(channel).with_id(cut.id)
 
 
 def _told(cuts: Cuts, row: Row, seed: int) -> Cuts:
@@ -97,7 +64,7 @@ def _treat(experiment: Experiment, name: str, row: Row, cuts: Sequence[Cut]) -> 
             for cut in cuts
         ]
     elif row.audio == "microphone":
-        cuts = [_first_microphone(cut, config) for cut in cuts]
+        cuts = [first_microphone(cut, config) for cut in cuts]
     elif row.method != "none":
         cuts = dereverberate(CutSet(cuts), experiment.folder(5), method=row.method, quiet=True)
     return with_features(experiment.folder(6) / "fbank" / name, cuts)
@@ -135,14 +102,14 @@ def tested_speech(experiment: Experiment, name: str) -> Cuts:
 
 def enhance(experiment: Experiment) -> None:
     config = experiment.config
-    for name, row in table_rows(config).items():
+    for name, row in config.table_rows.items():
         log.info("  %s", row.title)
         cuts = _told(_source(experiment, row, "test"), row, config.seed)
         if row.audio == "dry":
             cuts = dry_sources(experiment, config.evaluate, cuts)
         _make(experiment, _stored_as(name), row, cuts)
-    for model in models(config):
+    for model in config.models:
         if model not in ("dry", "none"):
-            log.info("  training speech for %s", " ".join(ROWS[model].title.split()))
+            log.info("  training speech for %s", ROWS[model].label)
             cuts = _for_training(config, _source(experiment, ROWS[model], "train"))
             _make(experiment, f"train-{model}", ROWS[model], cuts)

@@ -21,47 +21,12 @@ from frontend.files import atomic, write_text
 from frontend.interop.transform import FaceDereverb  # noqa: F401  Lhotse loads it only if imported.
 from frontend.parallel import Cluster, Workers, batches, parallel_map
 from frontend.recipe.config import Config
-from frontend.recipe.stream import Stream
+from frontend.recipe.repeatable import Repeatable
+from frontend.recipe.stages import STAGES
 
-Cuts = Stream[Cut]
+Cuts = Repeatable[Cut]
 
 _MAY_NAME_FILES = ("array", "recognizer", "external")
-
-
-@dataclass(frozen=True)
-class Stage:
-    """Its outputs depend on the `settings` named here and on all of those of earlier stages."""
-
-    folder: str
-    title: str
-    settings: str = ""
-
-
-STAGES = {
-    1: Stage(
-        "corpus",
-        "prepare the corpus",
-        "format corpus language encoding jnas_ librispeech_ synthetic_",
-    ),
-    2: Stage(
-        "rooms",
-        "simulate rooms",
-        "array rt60 snr smallest_room largest_room distances thetas test_thetas directivity "
-        "one_microphone_share train_utterances fit_utterances evaluate test_utterances seed "
-        "lexicon",
-    ),
-    3: Stage("beams", "locate and beamform", "localizer"),
-    4: Stage("hmm", "train the HMM and align", "hmm_"),
-    5: Stage("model", "fit the model", "response blind search_seconds kaldi_"),
-    6: Stage(
-        "enhanced",
-        "dereverberate and extract features",
-        "rows estimator external train_at_all_thetas trains_recognizer",
-    ),
-    7: Stage("recognizers", "train the recognisers", "recognizer dnn_"),
-    8: Stage("decoded", "decode", "detail_thetas arpa lm_ vocabulary acoustic_scale beam"),
-    9: Stage("results", "score", "compare_with"),
-}
 
 
 @cache
@@ -76,13 +41,13 @@ def _contents(path: Path) -> str:
     return hashlib.sha256(json.dumps(files).encode()).hexdigest()
 
 
-def save_cuts(path: Path, cuts: Iterable[Cut]) -> None:
+def write_manifest(path: Path, cuts: Iterable[Cut]) -> None:
     with atomic(path) as temporary:
         save_to_jsonl((cut.to_dict() for cut in cuts), temporary)
 
 
-def load_cuts(path: Path) -> Cuts:
-    return Stream(lambda: map(deserialize_item, load_jsonl(path)))
+def read_manifest(path: Path) -> Cuts:
+    return Repeatable(lambda: map(deserialize_item, load_jsonl(path)))
 
 
 def _write_shard[Item](
@@ -90,7 +55,7 @@ def _write_shard[Item](
 ) -> Path:
     path, items = job
     if not path.exists():
-        save_cuts(path, work(items))
+        write_manifest(path, work(items))
     return path
 
 
@@ -121,14 +86,14 @@ class Experiment:
         return self.folder(stage) / f"{name}.jsonl.gz"
 
     def cuts(self, stage: int, name: str) -> Cuts:
-        return load_cuts(self.manifest(stage, name))
+        return read_manifest(self.manifest(stage, name))
 
     def make_batches[Item](
         self,
         stage: int,
         name: str,
         work: Callable[[list[Item]], Iterable[Cut]],
-        items: Stream[Item] | list[Item],
+        items: Repeatable[Item] | list[Item],
         size: int = 24,
     ) -> Cuts:
         """Save the cuts that `work` makes of each batch. An interrupted call resumes by batches."""
@@ -148,7 +113,7 @@ class Experiment:
         stage: int,
         name: str,
         work: Callable[[Item], list[Cut]],
-        items: Stream[Item] | list[Item],
+        items: Repeatable[Item] | list[Item],
         size: int = 24,
     ) -> Cuts:
         """The same, for `work` on one item at a time."""

@@ -9,11 +9,10 @@ from pathlib import Path
 import numpy as np
 from lhotse.cut import Cut
 
-from frontend.errors import FrontendError
+from frontend.errors import FrontendError, check_status
 from frontend.files import wave_name
 from frontend.interop.audio import read_at_rate, write_audio
 from frontend.interop.cuts import on_new_recording
-from frontend.interop.streams import check_status
 
 _SLACK = 0.1
 """Seconds by which an output's length may differ, as it does when whole frames are kept."""

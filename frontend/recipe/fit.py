@@ -12,7 +12,6 @@ from frontend.asr.lexicon import Lexicon, read_lexicon
 from frontend.asr.recognizer import Aligner
 from frontend.asr.train import Utterance, train_hmm
 from frontend.dereverb.decay import RoomDecay
-from frontend.dereverb.envelope import late_share
 from frontend.dereverb.orientation import OrientationModel
 from frontend.dereverb.rtf_filter import corrected_envelope
 from frontend.model import save_model
@@ -111,24 +110,6 @@ class _Fitter:
         )
 
 
-def _report(model: OrientationModel, groups: dict[float, Aligned], simulated: bool) -> None:
-    envelope = model.room.envelopes[-1]
-    for k, (angle, group) in enumerate(groups.items()):
-        lines = {
-            "weights": model.weights[k],
-            "late share, corrected": late_share(corrected_envelope(envelope, model.strengths[k])),
-            "back-off gain, dB": model.gain_tables[k, -1, :, 0] * 20 / np.log(10),
-        }
-        if simulated:
-            lines["late share, true"] = np.mean(
-                [late_share(true_envelope(cut)) for cut, _ in group], 0
-            )
-        for name, values in lines.items():
-            log.debug(
-                "theta %4g %-22s %s", angle, name, " ".join(f"{value:6.2f}" for value in values)
-            )
-
-
 def fit(experiment: Experiment) -> None:
     config, jobs, source = experiment.config, experiment.workers, experiment.folder(4)
     states = Alignments(source / "states.ark")
@@ -168,7 +149,6 @@ def fit(experiment: Experiment) -> None:
         equalizers=equalizers,
         gain_tables=tables,
     )
-    _report(model, by_angle, config.simulated)
     beamformed = any(cut.num_channels > 1 for cut in experiment.cuts(2, "train"))
     settings = config.model_dump(mode="json", include=set(_RECORDED_SETTINGS.split()))
     if not config.simulated:

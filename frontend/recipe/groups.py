@@ -16,14 +16,14 @@ from frontend.asr.hmm import Mixtures
 from frontend.errors import FrontendError
 from frontend.recipe.experiment import Cuts, Experiment
 from frontend.recipe.kaldi_model import KaldiModel
+from frontend.recipe.repeatable import Repeatable
 from frontend.recipe.speech import frontal
-from frontend.recipe.stream import Stream
 from frontend.seeds import random_source
 
 Aligned = Sequence[tuple[Cut, np.ndarray]]
 
 
-def _labels(cuts: Cuts) -> Stream[SupervisionSegment]:
+def _labels(cuts: Cuts) -> Repeatable[SupervisionSegment]:
     return cuts.map(lambda cut: cut.supervisions[0])
 
 

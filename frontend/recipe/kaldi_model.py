@@ -4,6 +4,7 @@ import gzip
 import re
 import shutil
 import subprocess
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,11 +17,11 @@ from torch.nn.utils.rnn import pad_sequence
 
 from frontend.asr.features import Mfcc
 from frontend.asr.hmm import Mixtures
-from frontend.errors import FrontendError
+from frontend.errors import FrontendError, check_status
 from frontend.files import read_lines
-from frontend.interop.streams import check_status
 from frontend.recipe.alignments import Alignments
 from frontend.signal import FRAME_SHIFT, SAMPLING_RATE
+from frontend.signal.fbank import WINDOWS
 
 _FILTERBANK = {
     "num_mel_bins": 23,
@@ -40,7 +41,6 @@ _FIXED = {"sample_frequency": float(SAMPLING_RATE), "frame_shift": 1000 * FRAME_
 _IGNORED = {"dither": 1.0, "allow_downsample": False, "allow_upsample": False}
 _CEPSTRA = {"num_ceps": 13, "cepstral_lifter": 22.0}
 _TRUTH = {"": True, "true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
-_WINDOWS = ("povey", "hamming", "hanning", "rectangular", "blackman")
 _FRAME_SLACK = 3
 
 
@@ -67,8 +67,8 @@ def read_mfcc(folder: Path, config: Path) -> Mfcc:
     options = _options(config, _FILTERBANK | _FIXED | _IGNORED | _CEPSTRA)
     if any(options[name] != value for name, value in _FIXED.items()):
         raise FrontendError(f"{config}: the features must be of 16 kHz audio, every 10 ms")
-    if options["window_type"] not in _WINDOWS:
-        raise FrontendError(f"{config}: the window must be one of {', '.join(_WINDOWS)}")
+    if options["window_type"] not in WINDOWS:
+        raise FrontendError(f"{config}: the window must be one of {', '.join(WINDOWS)}")
     return Mfcc(
         {name: options[name] for name in _FILTERBANK},
         options["num_ceps"],
@@ -127,7 +127,7 @@ class KaldiModel:
             for part in parts:
                 try:
                     given = gzip.decompress(part.read_bytes())
-                except (EOFError, gzip.BadGzipFile) as error:
+                except (EOFError, gzip.BadGzipFile, zlib.error) as error:
                     raise FrontendError(f"{part}: the file is damaged") from error
                 archive.write(_run("ali-to-pdf", str(model), "ark:-", "ark:-", given=given))
         return KaldiModel(mixtures, mfcc, Alignments(scratch))

@@ -11,8 +11,8 @@ from frontend.errors import FrontendError
 from frontend.files import read_lines
 from frontend.recipe.experiment import Experiment
 from frontend.recipe.prepare import words_of
+from frontend.recipe.repeatable import Repeatable
 from frontend.recipe.speech import given_lexicon
-from frontend.recipe.stream import Stream
 
 log = logging.getLogger(__name__)
 
@@ -21,12 +21,12 @@ def _text(cut: Cut) -> str:
     return cut.supervisions[0].text
 
 
-def _sentences(experiment: Experiment) -> Stream[list[str]]:
+def _sentences(experiment: Experiment) -> Repeatable[list[str]]:
     """The user's text or else the training transcripts, less any sentence that will be tested."""
     config, texts = experiment.config, experiment.cuts(1, "train").map(_text)
     if path := config.lm_text:
         lines = [words_of(line, config) for _, line in read_lines(path, config.encoding)]
-        texts = Stream(lambda: lines)
+        texts = Repeatable(lambda: lines)
     tested = {_text(cut).replace(" ", "") for cut in experiment.cuts(1, config.evaluate)}
 
     def unseen(text: str) -> bool:

@@ -20,10 +20,10 @@ from frontend.files import atomic
 from frontend.parallel import batches, parallel_map
 from frontend.recipe.align import trained_hmm
 from frontend.recipe.alignments import Alignments
-from frontend.recipe.enhance import models, table_rows, training_speech
+from frontend.recipe.enhance import training_speech
 from frontend.recipe.experiment import Experiment
+from frontend.recipe.repeatable import Repeatable
 from frontend.recipe.speech import features
-from frontend.recipe.stream import Stream
 from frontend.training.acoustic import Plan, fit_dnn, pack_frames
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ def aligning_hmm(experiment: Experiment) -> Hmm:
     return Hmm.load(experiment.folder(4) / f"{name}.safetensors")
 
 
-def _aligned(experiment: Experiment, model: str) -> Stream[tuple[Cut, np.ndarray]]:
+def _aligned(experiment: Experiment, model: str) -> Repeatable[tuple[Cut, np.ndarray]]:
     simulated = experiment.config.simulated
     states = Alignments(experiment.folder(4) / f"{'dry-' * simulated}states.ark")
 
@@ -100,17 +100,17 @@ def _train_hmm(experiment: Experiment, model: str) -> None:
 def train_recognizers(experiment: Experiment) -> None:
     config = experiment.config
     if config.recognizer == "hmm":
-        for model in models(config):
+        for model in config.models:
             _train_hmm(experiment, model)
     elif config.recognizer == "dnn":
         tying = _tie_states(experiment)
         log.info("  %d tied states; training on %s", tying.max() + 1, experiment.device)
         work = partial(_train_network, experiment, tying)
         jobs = experiment.local_jobs if experiment.device == "cpu" else 1
-        list(parallel_map(work, models(config), jobs, "networks"))
+        list(parallel_map(work, config.models, jobs, "networks"))
     else:
         log.info("  skipped: %s is pretrained", config.recognizer)
-    if any(row.adapted for row in table_rows(config).values()):
+    if any(row.adapted for row in config.table_rows.values()):
         alignments = Alignments(experiment.folder(4) / "dry-states.ark").values()
         counts = count_neighbours(alignments, len(aligning_hmm(experiment).stay))
         safetensors.torch.save_file({"counts": counts}, model_path(experiment, "neighbours"))

@@ -1,5 +1,6 @@
 """The rows of the results table."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,6 +22,11 @@ class Row:
     theta: Literal["true", "zero", "unknown", "shuffled"] = "true"
     audio: Literal["dry", "microphone", "beam", "array"] = "beam"
     adapted: bool = False
+
+    @property
+    def label(self) -> str:
+        """The title without the spaces that align it in a terminal."""
+        return re.sub(r"^([A-G]\S*) +", r"\1: ", self.title)
 
     @property
     def short_title(self) -> str:

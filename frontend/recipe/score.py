@@ -1,31 +1,19 @@
 """Stage 9: error rates by row, distance and orientation, and paired comparisons with one row."""
 
-import csv
-import io
-import logging
 from dataclasses import dataclass
 from functools import cache, partial
-from pathlib import Path
 
 from frontend.asr.scoring import Rate, Unit, bootstrap, count_errors
 from frontend.asr.text import morphemes
-from frontend.files import read_text, write_text
+from frontend.files import atomic, write_text
 from frontend.parallel import parallel_map
 from frontend.recipe.config import Config
-from frontend.recipe.enhance import table_rows
 from frontend.recipe.experiment import Experiment
-from frontend.recipe.report import (
-    ALL,
-    MEASURES,
-    Cell,
-    Comparison,
-    Results,
-    format_results,
-    plot_results,
-)
+from frontend.recipe.report.figures import rates_by_theta
+from frontend.recipe.report.page import write_page
+from frontend.recipe.report.results import ALL, Cell, Comparison, Results
+from frontend.recipe.report.tables import format_results, write_csvs
 from frontend.recipe.rows import HEADLINE, ROWS
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -90,47 +78,6 @@ def _compare(other: list[_Scored], proposed: dict[str, _Scored], unit: Unit) -> 
     return Comparison(bootstrap(saved, lengths, utterances), bootstrap(saved, errors, utterances))
 
 
-def _columns(name: str, rate: Rate) -> dict[str, object]:
-    return {
-        name: f"{rate.value:.2f}",
-        f"{name}_low": f"{rate.low:.2f}",
-        f"{name}_high": f"{rate.high:.2f}",
-    }
-
-
-def _write_csv(path: Path, records: list[dict[str, object]]) -> None:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(records[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(records)
-    write_text(path, text.getvalue())
-
-
-def _write_tables(folder: Path, results: Results) -> None:
-    records: list[dict[str, object]] = []
-    for (row, distance, theta), cell in results.cells.items():
-        records.append(
-            {
-                "row": row,
-                "distance": distance,
-                "theta": theta,
-                "utterances": cell.utterances,
-                "runaways": cell.runaways,
-            }
-        )
-        for unit, rate in cell.rates.items():
-            records[-1] |= _columns(MEASURES[unit].lower().replace(" ", "_"), rate)
-    _write_csv(folder / "results.csv", records)
-    if results.comparisons:
-        records = [
-            {"row": row, "distance": distance, "theta": theta, "measure": MEASURES[results.unit]}
-            | _columns("points_saved", comparison.points)
-            | _columns("percent_removed", comparison.share)
-            for (row, distance, theta), comparison in results.comparisons.items()
-        ]
-        _write_csv(folder / "comparisons.csv", records)
-
-
 def _summary(
     config: Config, proposed: dict[str, _Scored], unit: Unit, row: tuple[str, list[_Scored]]
 ) -> Results:
@@ -147,7 +94,7 @@ def _summary(
 
 
 def score(experiment: Experiment) -> None:
-    config, folder, names = experiment.config, experiment.folder(9), table_rows(experiment.config)
+    config, folder, names = experiment.config, experiment.folder(9), experiment.config.table_rows
     units: list[Unit] = ["word", "char", "kana"] if config.language == "ja" else ["word", "char"]
     unit: Unit = "char" if config.language == "ja" and not config.trains_recognizer else "word"
     scored = parallel_map(partial(_scored, experiment, units), list(names), experiment.workers)
@@ -158,8 +105,9 @@ def score(experiment: Experiment) -> None:
     for own in parallel_map(work, rows.items(), experiment.workers, "intervals"):
         results.cells.update(own.cells)
         results.comparisons.update(own.comparisons)
-    _write_tables(folder, results)
-    plot_results(folder / "results.png", results)
+    write_csvs(folder, results)
+    with atomic(folder / "results.png") as temporary:
+        rates_by_theta(results).savefig(temporary, dpi=110)
     origin = "Rooms and orientation are simulated" if config.simulated else "Real recordings"
     speech = (
         "synthetic speech"
@@ -168,8 +116,4 @@ def score(experiment: Experiment) -> None:
     )
     heading = f"Recogniser: {config.recognizer}, on {speech}. {origin}."
     write_text(folder / "results.txt", f"{heading}\n\n{format_results(results)}\n")
-
-
-def show(experiment: Experiment) -> None:
-    log.info("  the table, CSV files and plot are in %s", experiment.folder(9))
-    print(f"\n{read_text(experiment.folder(9) / 'results.txt')}", end="")
+    write_page(folder / "report.html", experiment, results, heading)

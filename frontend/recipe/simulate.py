@@ -15,9 +15,9 @@ from frontend.corpora.common import utterance_cut
 from frontend.files import wave_name
 from frontend.interop.audio import write_audio
 from frontend.recipe.config import Config
-from frontend.recipe.experiment import Experiment, save_cuts
+from frontend.recipe.experiment import Experiment, write_manifest
+from frontend.recipe.repeatable import Repeatable
 from frontend.recipe.speech import training_lexicon, utterance
-from frontend.recipe.stream import Stream
 from frontend.seeds import random_source
 from frontend.signal import SAMPLING_RATE
 from frontend.simulation.directivity import SPEECH, Directivity
@@ -87,8 +87,10 @@ def simulate(experiment: Experiment) -> None:
     alignable = {own.id for own in usable(train.map(utterance), training_lexicon(experiment))}
     if not config.simulated:
         log.info("  skipped: the recordings are labelled by theta already")
-        save_cuts(experiment.manifest(2, "train"), train.filter(lambda cut: cut.id in alignable))
-        save_cuts(experiment.manifest(2, "test"), test)
+        write_manifest(
+            experiment.manifest(2, "train"), train.filter(lambda cut: cut.id in alignable)
+        )
+        write_manifest(experiment.manifest(2, "test"), test)
         return
     trained = _ranks(alignable, config.seed, config.train_utterances)
     tested = _ranks((cut.id for cut in test), config.seed, config.test_utterances)
@@ -100,7 +102,7 @@ def simulate(experiment: Experiment) -> None:
 
     takes = {
         "train": train.filter(lambda cut: cut.id in trained).map(training_take),
-        "test": Stream(
+        "test": Repeatable(
             lambda: (
                 _Take(cut, distance, config.test_thetas or config.thetas, False)
                 for cut in test

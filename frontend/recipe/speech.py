@@ -6,6 +6,7 @@ import torch
 from lhotse.cut import Cut
 from lhotse.utils import compute_num_frames
 
+from frontend.arrays import load_array
 from frontend.asr.lexicon import Lexicon, make_lexicon, read_lexicon
 from frontend.asr.train import Utterance
 from frontend.errors import FrontendError
@@ -51,6 +52,15 @@ def frontal(cuts: Cuts) -> Cuts:
     if not chosen:
         raise FrontendError("no training utterance has theta 0, which is the reference")
     return chosen
+
+
+def first_microphone(cut: Cut, config: Config) -> Cut:
+    if cut.num_channels == 1:
+        return cut
+    # A simulated recording has the microphones alone, whatever their device records.
+    wired = config.array and not config.simulated
+    channel = load_array(str(config.array)).channels(cut.num_channels)[0] if wired else 0
+    return cut.with_channels(channel).with_id(cut.id)
 
 
 def dry_sources(experiment: Experiment, part: str, cuts: Cuts) -> Cuts:

@@ -17,6 +17,10 @@ def mel(frequency: np.ndarray | float) -> np.ndarray:
     return 1127 * np.log1p(np.divide(frequency, 700))
 
 
+def hertz(mels: np.ndarray) -> np.ndarray:
+    return 700 * np.expm1(mels / 1127)
+
+
 def triangles(positions: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Weights `(position, centre)` of linear interpolation. Each row sums to 1."""
     rows = [np.interp(positions, centres, unit) for unit in np.eye(len(centres))]
@@ -24,7 +28,7 @@ def triangles(positions: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 MEL_EDGES = np.linspace(mel(LOWEST_FREQUENCY), mel(SAMPLING_RATE / 2), MEL_BINS + 2)
-_BAND_CENTRES = MEL_EDGES[1:-1].reshape(BANDS, -1).mean(1)
+BAND_CENTRES = MEL_EDGES[1:-1].reshape(BANDS, -1).mean(1)
 
 
 def bands_to_filterbank(options: Mapping[str, Any]) -> np.ndarray:
@@ -36,7 +40,7 @@ def bands_to_filterbank(options: Mapping[str, Any]) -> np.ndarray:
     high = high if high > 0 else SAMPLING_RATE / 2 + high
     edges = np.linspace(mel(low), mel(high), options.get("num_mel_bins", MEL_BINS) + 2)
     energy = np.full((int(options.get("use_energy", False)), BANDS), 1 / BANDS, np.float32)
-    return np.concatenate([energy, triangles(edges[1:-1], _BAND_CENTRES)])
+    return np.concatenate([energy, triangles(edges[1:-1], BAND_CENTRES)])
 
 
 BANDS_TO_MEL = bands_to_filterbank({})
@@ -44,7 +48,7 @@ BANDS_TO_MEL = bands_to_filterbank({})
 
 def bands_to_bins(stft: Stft) -> np.ndarray:
     """`(freq, band)`: spreads one value a band over the spectrum; the top band covers the rest."""
-    return triangles(mel(stft.frequencies), _BAND_CENTRES)
+    return triangles(mel(stft.frequencies), BAND_CENTRES)
 
 
 def power(spectrum: np.ndarray) -> np.ndarray:

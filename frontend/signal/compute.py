@@ -40,6 +40,13 @@ def to_device(values: np.ndarray, device: str) -> Tensor:
     return torch.tensor(values, device=device)
 
 
+def precision() -> Any:
+    """bfloat16 is more than twice as fast on processors that have it, and far slower on others."""
+    import torch
+
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
 def to_numpy(x: Tensor) -> np.ndarray:
     return x if isinstance(x, np.ndarray) else x.numpy(force=True)
 

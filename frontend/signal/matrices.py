@@ -1,13 +1,20 @@
-"""Covariances across channels. All of these take numpy arrays and torch tensors alike."""
+"""Covariances across channels. A `Tensor` may be a numpy array or a torch tensor."""
 
 import numpy as np
-from scipy.linalg import lapack
 
 from frontend.signal.compute import Tensor, namespace
+
+_SMALL = 24
 
 
 def adjoint(matrices: Tensor) -> Tensor:
     return matrices.conj().swapaxes(-1, -2)
+
+
+def outer_sum(spectrum: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+    """`(..., channel, channel)`: the weighted sum of x xᴴ over the frames."""
+    spectrum = np.ascontiguousarray(spectrum)
+    return (spectrum * weights) @ adjoint(spectrum)
 
 
 def mean_diagonal(matrices: Tensor) -> Tensor:
@@ -28,10 +35,19 @@ def inverse_root(covariance: Tensor) -> Tensor:
     return linalg.inv(linalg.cholesky(covariance))
 
 
+def whitener(covariance: np.ndarray) -> np.ndarray:
+    """The inverse square root of each Hermitian numpy matrix, which is Hermitian too."""
+    values, vectors = np.linalg.eigh(covariance)
+    root = (vectors / np.sqrt(values)[..., None, :]) @ adjoint(vectors)
+    return root.astype(np.complex64)
+
+
 def solve_positive(matrices: Tensor, right: Tensor) -> Tensor:
-    """For a batch of large covariances, where Cholesky in single precision is the faster way."""
-    if not isinstance(matrices, np.ndarray):
+    """For a batch of covariances. Large ones go faster by Cholesky, in single precision."""
+    if not isinstance(matrices, np.ndarray) or matrices.shape[-1] <= _SMALL:
         return namespace(matrices).linalg.solve(matrices, right)
+    from scipy.linalg import lapack  # Slow to import.
+
     posv, solutions = lapack.get_lapack_funcs("posv", [matrices]), []
     for matrix, own in zip(matrices, right, strict=True):
         _, solution, indefinite = posv(matrix, own)

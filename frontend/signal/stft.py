@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import TypeVar
+from typing import Final, TypeVar
 
 import numpy as np
+from numpy import fft
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from frontend.signal import FRAME_SHIFT
 from frontend.signal.stored import Waveform
@@ -16,6 +16,9 @@ from frontend.signal.stored import Waveform
 State = TypeVar("State")
 
 FRAMES_PER_BLOCK = 1000
+SINGLE: Final = "forward"
+"""numpy's FFT stays in single precision only with this `norm`, so windows carry a factor of its
+size. scipy's needs no such care, but takes longer to import than an utterance does to enhance."""
 
 
 @dataclass(frozen=True)
@@ -65,11 +68,12 @@ class Stft:
         if samples.shape[1] < self.size:
             return np.zeros((len(self.frequencies), len(samples), 0), np.complex64), samples
         frames = sliding_window_view(samples, self.size, axis=1)[:, :: self.hop]
-        windowed = frames * self._window
+        windowed = frames * (self.size * self._window)
         if len(samples) == 1:  # The same values, each laid out in memory as suits its later stages.
-            spectrum = fft.rfft(windowed).transpose(2, 0, 1)
+            spectrum = fft.rfft(windowed, norm=SINGLE).transpose(2, 0, 1)
         else:
-            spectrum = fft.rfft(windowed.transpose(2, 0, 1), axis=0)
+            spectrum = np.empty((len(self.frequencies), *frames.shape[:2]), np.complex64)
+            fft.rfft(windowed.transpose(2, 0, 1), axis=0, norm=SINGLE, out=spectrum)
         return spectrum, samples[:, frames.shape[1] * self.hop :]
 
     def synthesize(self, spectrum: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

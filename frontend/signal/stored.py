@@ -1,5 +1,6 @@
 """Recordings too long to hold in memory, and working through them in stretches."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -47,6 +48,8 @@ class Stored:
 
 
 Waveform = np.ndarray | Stored
+Process = Callable[[np.ndarray, int], np.ndarray]
+"""Takes a stretch that is scaled to peak at 1, and the index of its first sample."""
 
 
 def pieces(samples: Waveform) -> Iterator[np.ndarray]:
@@ -55,23 +58,27 @@ def pieces(samples: Waveform) -> Iterator[np.ndarray]:
     return (samples[:, first : first + size] for first in range(0, samples.shape[1], size))
 
 
-def no_louder(output: np.ndarray, samples: np.ndarray) -> np.ndarray:
-    """`output`, turned down if it has more energy than every channel of `samples`."""
+def equal_spans(length: int, longest: float) -> Iterator[tuple[int, int]]:
+    return pairwise(np.linspace(0, length, math.ceil(length / longest) + 1).astype(int).tolist())
+
+
+def _at_unit_peak(process: Process, samples: np.ndarray, first: int) -> np.ndarray:
+    if not (peak := max(samples.max(), -samples.min())):
+        return np.zeros((1, samples.shape[1]), np.float32)
+    output = process(samples := samples / peak, first)
     loudest, level = np.linalg.norm(samples, axis=1).max(), np.linalg.norm(output)
-    return output * (loudest / level) if level > loudest else output
+    return output * (peak * (loudest / level) if level > loudest else peak)
 
 
-def in_stretches(
-    samples: Waveform, sampling_rate: int, process: Callable[[np.ndarray, int], np.ndarray]
-) -> np.ndarray:
-    """One channel, joined from `process(stretch, its first sample)` on equal stretches."""
+def in_stretches(samples: Waveform, sampling_rate: int, process: Process) -> np.ndarray:
+    """One channel, joined from `process` on equal stretches, and no louder than the input."""
     length = samples.shape[1]
     longest, margin, fade = (round(own * sampling_rate) for own in (_LONGEST, _MARGIN, _FADE))
-    edges = np.linspace(0, length, -(-length // longest) + 1).astype(int).tolist()
     output, rising = np.zeros((1, length), np.float32), np.linspace(0, 1, fade, dtype=np.float32)
-    for start, end in pairwise(edges):
+    for start, end in equal_spans(length, longest):
         first = max(0, start - margin)
-        own = process(np.asarray(samples[:, first : end + margin]), first)[:, start - first :]
+        stretch = np.asarray(samples[:, first : end + margin])
+        own = _at_unit_peak(process, stretch, first)[:, start - first :]
         if start:
             own[:, :fade] = rising * own[:, :fade] + (1 - rising) * output[:, start : start + fade]
         output[:, start : end + fade] = own[:, : end + fade - start]

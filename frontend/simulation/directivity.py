@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from frontend.errors import FrontendError
-from frontend.files import PathLike, read_lines
+from frontend.files import PathLike, parse_number, read_lines
 from frontend.signal.bands import triangles
 
 
@@ -19,8 +19,10 @@ class Directivity:
 
     def gains(self, off_axis: np.ndarray) -> np.ndarray:
         """`(ray, frequency)` amplitude of rays that leave at the given angles."""
-        levels = np.stack([np.interp(off_axis, self.angles, row) for row in self.levels], axis=1)
-        return 10 ** (levels / 20)
+        place = np.interp(off_axis, self.angles, np.arange(len(self.angles)))
+        logs, below = (self.levels.T * np.log(10) / 20).astype(np.float32), place.astype(int)
+        slopes, share = np.diff(logs, axis=0, append=logs[-1:]), (place - below).astype(np.float32)
+        return np.exp(logs.take(below, 0) + slopes.take(below, 0) * share[:, None])
 
     def varied(self, rng: np.random.Generator, spread: float) -> Directivity:
         """Another talker: each band's levels in dB are scaled by up to 1 ± `spread`."""
@@ -33,12 +35,11 @@ class Directivity:
         rows: list[list[float]] = []
         for where, line in read_lines(path):
             fields = line.split() if rows else ["0", *line.split()[1:]]
-            try:
-                rows.append([float(field) for field in fields])
-            except ValueError as error:
-                raise FrontendError(f"{where}: expected numbers with spaces between") from error
+            rows.append([parse_number(field) for field in fields])
             if len(rows[-1]) != len(rows[0]) or not np.isfinite(rows[-1]).all():
-                raise FrontendError(f"{where}: expected one finite level for each angle")
+                raise FrontendError(
+                    f"{where}: expected a number for each angle, with spaces between"
+                )
         if len(rows) < 2 or len(rows[0]) < 3:
             raise FrontendError(f"{path}: expected a line of angles and a line for each frequency")
         table = np.array(rows)

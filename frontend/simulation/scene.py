@@ -17,6 +17,7 @@ _ARRAY_HEIGHT = (0.9, 1.4)
 _MOUTH_HEIGHT = (1.2, 1.7)
 _NOISE_SOURCES = 3
 _NOISE_LENGTH = 2**17
+_OCTAVES = np.log2(fft.rfftfreq(_NOISE_LENGTH, 1 / SAMPLING_RATE).clip(100), dtype=np.float32)
 _SENSOR_NOISE = 0.1
 _TILT = (0.0, 0.2)
 _ANECHOIC_BELOW = 0.12
@@ -93,16 +94,16 @@ def noise_response(room: Room, microphones: np.ndarray, rng: np.random.Generator
 
 def noise_field(room: Room, microphones: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Steady noise with a falling spectrum from a few points in the room, plus sensor noise."""
-    frequencies = fft.rfftfreq(_NOISE_LENGTH, 1 / SAMPLING_RATE)
-    field = np.zeros((len(microphones), _NOISE_LENGTH))
+    spectrum = np.zeros((len(microphones), len(_OCTAVES)), np.complex64)
     for _ in range(_NOISE_SOURCES):
         response = noise_response(room, microphones, rng)[0]
-        colour = np.maximum(frequencies, 100) ** -rng.uniform(0.25, 0.75)
-        spectrum = fft.rfft(rng.standard_normal(_NOISE_LENGTH)) * colour
-        noise = fft.irfft(spectrum * fft.rfft(response, _NOISE_LENGTH))
-        field += noise / noise.std()
-    field += _SENSOR_NOISE * field.std() * rng.standard_normal(field.shape)
-    return (field / field.std()).astype(np.float32)
+        colour = np.exp2(-rng.uniform(0.25, 0.75) * _OCTAVES)
+        played = fft.rfft(rng.standard_normal(_NOISE_LENGTH).astype(np.float32)) * colour
+        heard = played * fft.rfft(response, _NOISE_LENGTH)
+        spectrum += heard * (1 / np.linalg.norm(heard.view(np.float32)))
+    field = fft.irfft(spectrum)
+    field += _SENSOR_NOISE * field.std() * rng.standard_normal(field.shape).astype(np.float32)
+    return field / field.std()
 
 
 def room_of(size: np.ndarray, rt60: float, rng: np.random.Generator) -> Room:

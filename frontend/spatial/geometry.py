@@ -7,11 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from frontend.errors import FrontendError
+from frontend.signal.limits import MAX_CHANNELS
 from frontend.signal.stored import Waveform
 
 SPEED_OF_SOUND = 343.0
-MAX_CHANNELS = 64
 MAX_APERTURE = 5.0
+_FARTHEST = 1e7
+"""Metres from the origin. Far beyond this, rounding swamps the delays."""
 
 Angles = np.ndarray | float
 
@@ -97,6 +99,8 @@ class MicrophoneArray(Array):
                 f"the array is {aperture:g} m across: coordinates must be in metres, "
                 "and these look like millimetres or centimetres"
             )
+        if np.abs(self.positions).max() > _FARTHEST:
+            raise FrontendError(f"the microphones are over {_FARTHEST:g} m from the origin")
         if len(self) > 1 and aperture == 0:
             raise FrontendError("all of the array's microphones are at the same point")
 

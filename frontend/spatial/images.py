@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from frontend.signal.bands import power
+from frontend.signal.matrices import whitener
 from frontend.signal.stft import Stft
 from frontend.signal.stored import Waveform
 from frontend.spatial.geometry import Array
-from frontend.spatial.interference import whitener
 
 BLOCKS_PER_SECOND = 5
 AZIMUTHS = np.arange(0.0, 360, 5)

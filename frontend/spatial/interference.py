@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from frontend.signal.bands import power
+from frontend.signal.matrices import outer_sum
 from frontend.signal.stft import Stft
 from frontend.signal.stored import Waveform, pieces
 
@@ -33,12 +34,6 @@ def live_channels(samples: Waveform, any_copy: bool = False) -> np.ndarray:
     return np.setdiff1d(alive, copies) if faulty else alive
 
 
-def outer_sum(spectrum: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
-    """`(..., channel, channel)`: the weighted sum of x xᴴ over the frames."""
-    spectrum = np.ascontiguousarray(spectrum)
-    return (spectrum * weights) @ spectrum.conj().swapaxes(-1, -2)
-
-
 def relative_noise(noise: np.ndarray, samples: Waveform, stft: Stft) -> np.ndarray:
     """`(freq, channel, channel)` covariance of `noise`, over the power of all else in `samples`."""
     parts = (outer_sum(block).astype(complex) / noise.shape[1] for block in stft.blocks(noise))
@@ -47,10 +42,3 @@ def relative_noise(noise: np.ndarray, samples: Waveform, stft: Stft) -> np.ndarr
     total = sum(power(block).mean(1).sum(1, float) for block in stft.blocks(samples))
     rest = np.maximum(total / samples.shape[1] - floor, _LEAST_SPEECH * floor)
     return covariance / np.where(rest > 0, rest, 1)[:, None, None]
-
-
-def whitener(covariance: np.ndarray) -> np.ndarray:
-    """The inverse square root of each Hermitian matrix."""
-    values, vectors = np.linalg.eigh(covariance)
-    root = (vectors / np.sqrt(values)[..., None, :]) @ vectors.conj().swapaxes(-1, -2)
-    return root.astype(np.complex64)

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from frontend.errors import FrontendError
-from frontend.spatial.geometry import MAX_CHANNELS, Angles, Array, angles_of
+from frontend.signal.limits import MAX_CHANNELS
+from frontend.spatial.geometry import Angles, Array, angles_of
 
 MAX_VALUES = 2**25
 """In any one table of responses."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from frontend.signal.bands import power
+from frontend.signal.matrices import inverse_root, mean_diagonal, outer_sum, whitener
 from frontend.spatial.beamform import distortionless
-from frontend.spatial.interference import outer_sum, whitener
 
 _ROUNDS = 4
 _LOADING = 0.01
@@ -13,7 +13,7 @@ _QUIET = 0.1
 
 
 def _trace(matrices: np.ndarray) -> np.ndarray:
-    return np.einsum("...mm->...", matrices).real[..., None, None]
+    return matrices.shape[-1] * mean_diagonal(matrices)
 
 
 def _masks(
@@ -32,11 +32,11 @@ def _masks(
     waves = (waves / np.linalg.norm(waves, axis=1, keepdims=True)).transpose(0, 2, 1)
     waves = np.pad(waves, ((0, 0), (0, 1), (0, 0)))
     start = channels * outer_sum(waves[..., None]) + identity
-    start *= channels / _trace(start)
+    start /= mean_diagonal(start)
     allowed = np.pad(np.where(active, 1, _QUIET), ((0, 1), (0, 0)), constant_values=1)
     shapes, shares, x = start, allowed, x[:, None]
     for remaining in reversed(range(_ROUNDS + 1)):
-        root = np.linalg.inv(np.linalg.cholesky(shapes))
+        root = inverse_root(shapes)
         spread = power(root @ x).sum(2) + np.float32(1e-10)
         volume = np.log(np.einsum("fkmm->fkm", root).real).sum(2, keepdims=True)
         scores = np.log(shares, dtype=np.float32) + 2 * volume - channels * np.log(spread)
@@ -45,7 +45,7 @@ def _masks(
         if remaining:
             shares = (masks.mean(0) + 0.01) * allowed
             shapes = channels * outer_sum(x, (masks / spread)[:, :, None]) + _PRIOR_FRAMES * start
-            shapes = shapes * (channels / _trace(shapes)) + 1e-4 * identity
+            shapes = shapes / mean_diagonal(shapes) + 1e-4 * identity
     return masks
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from frontend.signal.bands import power
+from frontend.signal.matrices import adjoint
 from frontend.signal.stft import Stft
 from frontend.spatial.geometry import Array
 
@@ -31,7 +32,7 @@ def onset_covariance(blocks: Iterable[np.ndarray]) -> np.ndarray:
         before = np.pad(level, ((0, 0), (_ONSET_LAG, 0)))[:, :-_ONSET_LAG]
         rise = np.maximum(level - 2 * before, 0) / level
         phases = spectrum * (rise[:, None] ** 2 / np.sqrt(bins))
-        total = total + phases @ phases.conj().transpose(0, 2, 1)
+        total = total + phases @ adjoint(phases)
     return total
 
 

@@ -8,8 +8,8 @@ from scipy import fft
 
 from frontend.signal import SAMPLING_RATE
 from frontend.signal.bands import power
+from frontend.signal.matrices import outer_sum
 from frontend.spatial.images import block_count
-from frontend.spatial.interference import outer_sum
 
 _SIZE, _HOP, _FRAMES = 256, 80, 40
 FREQUENCIES = np.arange(12, 76) * SAMPLING_RATE / _SIZE

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from frontend.asr.pretrained import precision
-from frontend.spatial.interference import outer_sum
+from frontend.signal.compute import precision
+from frontend.signal.matrices import outer_sum
 
 _GROUP = 8
 """Sub-bands to one partially integrated layer, and those layers to the integrated one."""

@@ -10,8 +10,8 @@ import torch
 from torch.nn.functional import linear
 from tqdm import tqdm
 
-from frontend.asr.pretrained import precision
 from frontend.files import atomic
+from frontend.signal.compute import precision
 from frontend.signal.layers import Layers
 
 Parameters = dict[str, torch.nn.Parameter]

@@ -36,7 +36,7 @@ class FilterObjective:
         self._spread = torch.from_numpy(spread).to(dtype)
         self._states, self._fbanks, self._echoes = [], [], []
         for example in examples:
-            features = fbank(torch.from_numpy(example.samples), **mfcc.filterbank)
+            features = torch.from_numpy(fbank(example.samples, **mfcc.filterbank))
             power = np.exp(features.double().numpy())
             taps = (spread @ reflection_taps(example.envelope)).T.astype(float)
             echo = signal.fftconvolve(power, taps, axes=0)[: len(power)]

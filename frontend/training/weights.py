@@ -27,7 +27,7 @@ _SMOOTHNESS = 0.01
 
 def suppressed_fbank(example: Example, weights: np.ndarray) -> torch.Tensor:
     stage = Subtraction(Stft(SAMPLING_RATE), example.envelope, weights, np.ones((BANDS, 1)))
-    return fbank(torch.from_numpy(stage(example.samples)))
+    return torch.from_numpy(fbank(stage(example.samples)))
 
 
 def log_posteriors(hmm: Hmm, features: torch.Tensor, states: torch.Tensor) -> torch.Tensor:

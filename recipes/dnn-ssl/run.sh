@@ -1,4 +1,4 @@
 #!/usr/bin/env bash
-# --help lists the options; docs/localization.md explains them.
+# --help lists the options; docs/methods.md explains them.
 here=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
-exec "$here/../../local/python.sh" dnn_ssl.py "$@"
+exec "$here/../../local/run.sh" train dnn-ssl "$@"

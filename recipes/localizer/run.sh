@@ -1,4 +1,4 @@
 #!/usr/bin/env bash
-# --help lists the options; docs/localization.md explains them.
+# --help lists the options; docs/chain.md explains them.
 here=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
-exec "$here/../../local/python.sh" train_localizer.py "$@"
+exec "$here/../../local/run.sh" train localizer "$@"

@@ -1,4 +1,4 @@
 #!/usr/bin/env bash
 # --help lists the options; docs/orientation.md explains them.
 here=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
-exec "$here/../../local/python.sh" train_orienter.py "$@"
+exec "$here/../../local/run.sh" train orienter "$@"

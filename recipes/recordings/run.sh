@@ -1,4 +1,4 @@
 #!/usr/bin/env bash
 # --help lists the options and the stages; docs/recipes.md explains them.
 here=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
-exec "$here/../../local/python.sh" run.py --defaults "$here/conf/default.yaml" "$@"
+exec "$here/../../local/run.sh" recipe recordings "$@"

@@ -1,0 +1,1 @@
+"""What a recipe's last stage shows: tables, figures and one page that holds them all."""

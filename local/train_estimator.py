@@ -1,4 +1,0 @@
-from frontend.recipe.estimator import main
-
-if __name__ == "__main__":
-    main()
