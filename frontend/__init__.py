@@ -1,5 +1,6 @@
 """A front end for distant speech recognition that follows where the talker's face points."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -56,3 +57,8 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+# With Lhotse loaded it costs little to register the transforms, which saved manifests need.
+if hasattr(sys.modules.get("lhotse"), "CutSet"):
+    __getattr__("FaceDereverb")

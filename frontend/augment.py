@@ -15,7 +15,7 @@ from frontend.errors import FrontendError, naming
 from frontend.files import PathLike, refuse_to_overwrite, wave_name
 from frontend.interop.cut_theta import without_track
 from frontend.interop.cuts import on_new_recording
-from frontend.interop.lazy import check_recording, convert_cuts, with_transform
+from frontend.interop.lazy import check_cuts, check_recording, convert_cuts, with_transform
 from frontend.interop.loading import audio_errors
 from frontend.interop.transform import RoomReverb
 from frontend.seeds import random_source
@@ -82,6 +82,7 @@ def reverberate(
     is new at each call, or at each pass over a lazy set. Mono cuts get a lazy transform; with an
     `array`, the audio is made now and written to `out_dir`.
     """
+    check_cuts(cuts)
     given = {"rt60": rt60, "distance": distance, "theta": theta, "snr": snr}
     microphones = None if array is None else load_positions(array)
     if array is not None and out_dir is None:

@@ -12,7 +12,7 @@ from frontend.tables import format_table
 
 log = logging.getLogger(__name__)
 
-_MOST_ANGLES, _STEP = 37, 30
+_MOST_ANGLES, _STEP, _FEW_ROWS = 37, 30, 8
 
 
 def _stepped(thetas: dict[str, float], step: int | None) -> dict[str, float]:
@@ -62,6 +62,8 @@ def score_files(
         thetas = _stepped(read_angles(utt2theta), step)
         for key in sorted(wanted, key=lambda key: thetas.get(key, 360)):
             groups.setdefault(f"{thetas[key]:g}" if key in thetas else "unknown", []).append(key)
+    if step is None and len(groups) > max(_FEW_ROWS, len(wanted) / 3):
+        log.info("most angles have few utterances: --step 60 would group them")
     measure = "WER" if unit == "word" else "CER"
     lines = [["theta", "utterances", f"{unit}s", "errors", f"{measure} %", "95% interval"]]
     for name, keys in (groups | {"all": list(wanted)}).items():

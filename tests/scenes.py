@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 from scipy import signal
 
+from frontend.dereverb.envelope import EARLY_LAGS
 from frontend.signal.bands import MEL_EDGES, mel, triangles
 from frontend.simulation.directivity import SPEECH
 from frontend.simulation.room import Room
@@ -41,6 +42,10 @@ def decibels(samples, reference):
     return 10 * np.log10(
         np.sum(np.square(samples, dtype=float)) / np.sum(np.square(reference, dtype=float)) + 1e-30
     )
+
+
+def late_share(envelope):
+    return envelope[..., EARLY_LAGS:].sum(-1)
 
 
 def mismatch(samples, dry):

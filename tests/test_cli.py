@@ -10,8 +10,11 @@ import soundfile
 from lhotse import CutSet
 from scenes import RATE
 
+import frontend
 from frontend import Frontend
 from frontend.corpora.common import utterance_cut
+from frontend.interop.audio import write_audio
+from frontend.interop.kaldi import write_table
 
 
 @pytest.fixture
@@ -93,6 +96,59 @@ def test_a_theta_file_may_name_a_file_with_spaces(cli, wav, tmp_path, distant):
     np.testing.assert_array_equal(
         read(tmp_path / "out.wav"), Frontend().enhance(distant, RATE, 180)
     )
+
+
+@pytest.mark.parametrize("kind", ["in", "data", "cuts.jsonl"])
+def test_an_interrupted_batch_goes_on_only_with_the_same_inputs_and_options(
+    cli, tmp_path, distant, monkeypatch, kind
+):
+    monkeypatch.chdir(tmp_path)
+    for k in range(3):
+        write_audio(f"in/{k}.wav", distant[k, None, :RATE], RATE)
+    write_table(
+        Path("data/wav.scp"),
+        {f"u{k}": f"cat in/{k}.wav |" if kind == "data" else f"in/{k}.wav" for k in range(3)},
+    )
+    frontend.load_cuts("data").to_file("cuts.jsonl")
+    whole, broken, stale = (f"{own}{Path(kind).suffix}" for own in ("whole", "broken", "stale"))
+    enhance, calls = Frontend.enhance, []
+
+    def dying(*arguments):
+        calls.append(arguments)
+        if len(calls) in (2, 4):
+            raise KeyboardInterrupt
+        return enhance(*arguments)
+
+    monkeypatch.setattr(Frontend, "enhance", dying)
+    assert cli("enhance", kind, broken)[0] == cli("enhance", kind, stale)[0] == 130
+    assert "other inputs or options" in cli("enhance", kind, broken, "--theta", "90")[2]
+    assert cli("enhance", kind, broken, "--nj", "1")[0] == 0 and len(calls) == 4 + 2
+    assert cli("enhance", kind, whole)[0] == 0
+    ours, theirs = (
+        [read(path) for path in sorted(Path().glob(f"{own}*/**/*.wav"))]
+        for own in ("broken", "whole")
+    )
+    np.testing.assert_array_equal(np.concatenate(ours), np.concatenate(theirs))
+    assert kind == "in" or len(frontend.load_cuts(broken)) == 3
+    assert "never overwritten" in cli("enhance", kind, broken)[2]
+    write_audio("in/0.wav", distant[5, None], RATE)
+    assert "other inputs or options" in cli("enhance", kind, stale)[2]
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "message"),
+    [
+        ("a.raw", "b.wav", "stream"),
+        ("wav.scp", "b.wav", "scp: in front"),
+        ("a.wav", "b.raw", "must end in"),
+    ],
+)
+def test_a_name_of_the_wrong_kind_is_explained_before_any_audio_is_read(
+    cli, tmp_path, source, target, message
+):
+    (tmp_path / source).write_text("no audio")
+    status, _, report = cli("enhance", tmp_path / source, tmp_path / target)
+    assert status == 2 and message in report
 
 
 def test_nothing_is_overwritten(cli, wav):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scenes import RATE, babble, decibels, hall
+from scenes import RATE, babble, decibels, hall, late_share
 from scipy import signal
 
 from frontend.dereverb.course import Course
@@ -10,7 +10,6 @@ from frontend.dereverb.envelope import (
     EARLY_LAGS,
     LAGS,
     anechoic,
-    late_share,
     normalized,
     response_envelope,
 )

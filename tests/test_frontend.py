@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from scenes import RATE, decibels, hall
@@ -110,7 +111,11 @@ def test_a_damaged_or_newer_model_is_refused(tmp_path, name, damage, message):
         Frontend(model=path.parent)
 
 
-def test_enhancing_a_file_imports_nothing_heavy():
-    script = "import sys, frontend.interop.batch, frontend.interop.pcm; print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+def test_enhancing_a_file_imports_nothing_heavy(tmp_path, distant):
+    """scipy would also bring a second BLAS, whose threads nothing limits."""
+    soundfile.write(tmp_path / "a.wav", np.tile(distant, 3).T, RATE)
+    script = "import sys, frontend.cli.main as m; m.main(sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", script, "enhance", "a.wav", "b.wav", "--array", "reverb"]
+    modules = subprocess.check_output(command, text=True, cwd=tmp_path).split()
+    assert (tmp_path / "b.wav").exists()
     assert not {"torch", "lhotse", "scipy", "frontend.asr", "frontend.simulation"} & set(modules)

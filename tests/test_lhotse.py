@@ -49,7 +49,7 @@ def test_a_saved_manifest_gives_the_same_samples_in_a_new_process_elsewhere(
     clean = frontend.dereverberate(cuts, model="モデル")
     clean.to_file("cuts.jsonl.gz")
     script = (
-        "import sys, lhotse, numpy; from frontend import FaceDereverb\n"
+        "import sys, lhotse, numpy; import frontend\n"
         "numpy.save(sys.argv[2], [c.load_audio() for c in lhotse.CutSet.from_file(sys.argv[1])])"
     )
     subprocess.run(
@@ -119,6 +119,12 @@ def test_padding_stays_silent(cuts):
         padded[:, : 3 * RATE], frontend.dereverberate(cuts)[1].load_audio()
     )
     assert not padded[:, 3 * RATE :].any()
+
+
+def test_what_is_no_cut_set_is_refused(cuts):
+    for function in (frontend.dereverberate, frontend.reverberate, frontend.orient):
+        with pytest.raises(FrontendError, match="CutSet, not a MonoCut"):
+            function(cuts[0])
 
 
 def test_a_cut_with_two_thetas_is_refused(cuts):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from scenes import RATE, decibels, hall
+from scenes import RATE, decibels, hall, late_share
 from toy import recognizer
 
 from frontend import Frontend
@@ -14,7 +14,7 @@ from frontend.asr.scoring import count_errors
 from frontend.asr.text import normalize
 from frontend.asr.train import Utterance, train_hmm, usable
 from frontend.corpora.public import prepare_an4
-from frontend.dereverb.envelope import late_share, response_envelope
+from frontend.dereverb.envelope import response_envelope
 from frontend.dereverb.rtf_filter import corrected_envelope
 from frontend.interop.audio import read_audio
 from frontend.signal.bands import BANDS

@@ -55,7 +55,7 @@ def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("recipe")
     (folder / "tiny.yaml").write_text(json.dumps(TINY | {"external": EXTERNAL}))
     result = run_sh(folder, "--nj", "2")
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == 0 and "Warning" not in result.stderr, result.stderr
     shipped = [RECIPES / f"jnas/conf/{name}.yaml" for name in ("default", "synthetic")]
     config = read_config([*shipped, folder / "tiny.yaml"], {})
     return Experiment((folder / "実験 1").resolve(), config, 1), result.stdout
@@ -211,6 +211,17 @@ def test_the_score_command_agrees_with_the_table(finished, cli):
         1
     ].splitlines()
     assert lines[2].split()[4] == table(finished[0].root)["none", "2", "180"]["wer"]
+
+
+def test_the_dry_row_has_a_reference_of_its_own(finished, cli):
+    folder = finished[0].folder(8)
+    line = cli("score", folder / "dry.text", folder / "dry.hyp")[1].splitlines()[1]
+    assert line.split()[4] == table(finished[0].root)["dry", "all", "all"]["wer"]
+
+
+def test_without_the_papers_row_the_default_chain_is_compared():
+    assert Config(rows=["none", "learned"]).compared_row == "learned"
+    assert Config().compared_row == "rtf-gain"
 
 
 def test_every_distant_row_has_the_ids_of_the_reference(finished):

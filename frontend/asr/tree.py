@@ -45,7 +45,7 @@ class Statistics:
 
 
 def _fit(sums: np.ndarray, floor: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
-    means, squares = np.split(sums[..., 1:] / np.maximum(sums[..., :1], 1), 2, axis=-1)
+    means, squares = np.split(sums[..., 1:] / sums[..., :1].clip(1), 2, axis=-1)
     return means, np.maximum(squares - means**2, floor)
 
 

@@ -17,10 +17,6 @@ def normalized(envelope: np.ndarray) -> np.ndarray:
     return envelope / np.maximum(envelope.sum(-1, keepdims=True), np.finfo(np.float32).tiny)
 
 
-def late_share(envelope: np.ndarray) -> np.ndarray:
-    return envelope[..., EARLY_LAGS:].sum(-1)
-
-
 def anechoic() -> np.ndarray:
     return np.tile(np.eye(1, LAGS, dtype=np.float32), (BANDS, 1))
 

@@ -101,7 +101,7 @@ class OrientationModel:
         def step(spectrum: np.ndarray, state: State) -> tuple[np.ndarray, State]:
             times = stft.centres(state.frame, spectrum.shape[2])
             shares, output = course.follow(_ring_shares, times), np.zeros_like(spectrum)
-            for k in np.flatnonzero(shares.any(0)):
+            for k in np.flatnonzero(shares.any(0)).tolist():
                 own, after = stage(_RING[k] if k < len(_RING) else np.nan).step(spectrum, state)
                 output += own * shares[:, k]
             return output, after

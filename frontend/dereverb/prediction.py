@@ -20,7 +20,7 @@ def frames_of(samples: np.ndarray, hop: int, hops: int) -> np.ndarray:
 
 def levinson(correlations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each row of autocorrelations, its inverse filter and the share of power that is left."""
-    lags = correlations / np.maximum(correlations[:, :1], np.finfo(float).tiny)
+    lags = correlations / correlations[:, :1].clip(np.finfo(float).tiny)
     filters, error = np.zeros_like(lags), np.full(len(lags), 1 + _WHITE_NOISE)
     filters[:, 0] = 1
     for k in range(1, lags.shape[1]):

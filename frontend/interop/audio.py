@@ -24,6 +24,10 @@ Source = PathLike | bytes
 
 SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".aiff", ".au", ".caf", ".w64"}
 
+_NOT_AUDIO = {
+    ".raw": "raw samples have no rate or channels: give them to `stream`, or make a WAV file",
+    ".scp": "not audio: name its Kaldi folder, or put scp: in front",
+}
 _SHORTFALL = re.compile(r"^ *(?:data|SSND) *: *(\d+) \(should be (\d+)\)", re.MULTILINE)
 _NO_LENGTH = re.compile(rb"\A(RIFF.{,200}?data)\0{4}", re.DOTALL)
 _UNKNOWN_LENGTH = 0x7FFF0000
@@ -43,6 +47,8 @@ def audio_files(folder: Path) -> list[Path]:
 def _stream(source: Source) -> IO[bytes]:
     """To Kaldi, WAV data of length 0 runs to the end of the stream. libsndfile finds it empty."""
     if not isinstance(source, bytes):
+        if advice := _NOT_AUDIO.get(Path(source).suffix.lower()):
+            raise FrontendError(advice)
         file = Path(source).open("rb")  # noqa: SIM115
         if not _NO_LENGTH.match(file.peek()):
             return file
@@ -145,11 +151,15 @@ def wave_bytes(samples: Waveform, rate: int, name: str) -> bytes:
     return stream.getvalue()
 
 
-def write_audio(path: PathLike, samples: np.ndarray, rate: int, subtype: str = "") -> None:
-    """Write in the format that the suffix names, with samples of `subtype` if it has that type."""
-    container = Path(path).suffix[1:].upper()
+def check_audio_name(path: PathLike) -> None:
     if Path(path).suffix.lower() not in SUFFIXES:
         raise FrontendError(f"{path}: the name must end in one of {' '.join(sorted(SUFFIXES))}")
+
+
+def write_audio(path: PathLike, samples: np.ndarray, rate: int, subtype: str = "") -> None:
+    """Write in the format that the suffix names, with samples of `subtype` if it has that type."""
+    check_audio_name(path)
+    container = Path(path).suffix[1:].upper()
     if not re.match("PCM|FLOAT|DOUBLE", subtype) or not soundfile.check_format(container, subtype):
         subtype = soundfile.default_subtype(container)
     with atomic(path) as temporary, temporary.open("wb") as stream:

@@ -17,7 +17,13 @@ from frontend.files import PathLike, refuse_to_overwrite, wave_name
 from frontend.interop.audio import write_audio
 from frontend.interop.cut_theta import cut_theta, labels, on_cut
 from frontend.interop.job import Job
-from frontend.interop.lazy import check_recording, convert_cuts, on_recording, with_transform
+from frontend.interop.lazy import (
+    check_cuts,
+    check_recording,
+    convert_cuts,
+    on_recording,
+    with_transform,
+)
 from frontend.interop.transform import FaceDereverb
 from frontend.interop.utterances import cut_waveform, own_rows
 from frontend.pipeline import Frontend
@@ -25,11 +31,15 @@ from frontend.pipeline import Frontend
 log = logging.getLogger(__name__)
 
 
+def on_file(cut: Cut, path: Path) -> Cut:
+    recording = Recording.from_file(path.absolute(), recording_id=cut.id)
+    return on_recording(cut, recording, recording.channel_ids if recording.num_channels > 1 else 0)
+
+
 def on_new_recording(cut: Cut, path: Path, samples: np.ndarray) -> Cut:
     """The file is kept as floating point, so that nothing clips."""
     write_audio(path, samples, cut.sampling_rate, "FLOAT")
-    channel = list(range(len(samples))) if len(samples) > 1 else 0
-    return on_recording(cut, Recording.from_file(path.absolute(), recording_id=cut.id), channel)
+    return on_file(cut, path)
 
 
 def write_enhanced(cut: Cut, path: Path, job: Job, theta: Theta) -> MonoCut:
@@ -100,6 +110,7 @@ def dereverberate(
     lazy transform. With `out_dir`, which cuts of several channels need, the audio is processed now
     and written there.
     """
+    check_cuts(cuts)
     folder = None if out_dir is None else Path(out_dir)
     location = None if model is None else str(Path(model).absolute())
     streaming = cuts.is_lazy and folder is None

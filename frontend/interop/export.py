@@ -12,6 +12,7 @@ from frontend.errors import FrontendError
 from frontend.files import PathLike
 from frontend.interop import kaldi
 from frontend.interop.audio import wave_bytes
+from frontend.interop.lazy import check_cuts
 from frontend.interop.utterances import holds, map_cut, utterances
 from frontend.parallel import parallel_map
 from frontend.signal.stored import Waveform
@@ -46,6 +47,7 @@ def to_kaldi(cuts: CutSet, folder: PathLike, jobs: int = 1) -> None:
     Kaldi needs utterances to sort as their speakers do. If they do not, each id gets its
     speaker's in front.
     """
+    check_cuts(cuts)
     whole, talkers, genders = _whole_utterances(cuts), dict[str, str](), {}
     tables: dict[str, dict[str, str]] = {
         "utt2spk": talkers,

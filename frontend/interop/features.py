@@ -14,7 +14,7 @@ from lhotse.features.base import FeatureExtractor, register_extractor
 
 from frontend.errors import FrontendError, naming
 from frontend.files import PathLike, refuse_to_overwrite
-from frontend.interop.lazy import check_recording
+from frontend.interop.lazy import check_cuts, check_recording
 from frontend.interop.loading import audio_errors, check_ids
 from frontend.parallel import batches, parallel_map
 from frontend.signal import FRAME_SHIFT
@@ -86,6 +86,7 @@ def store_features(cuts: CutSet, folder: PathLike, jobs: int = 1) -> CutSet:
 
     Unlike Lhotse's `compute_and_store_features`, it raises an error rather than drop a cut.
     """
+    check_cuts(cuts)
     refuse_to_overwrite([Path(folder)])
     check_ids(cuts := cuts.to_eager())
     parts = parallel_map(

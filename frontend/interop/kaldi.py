@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -187,6 +188,10 @@ def _write_tables(
             write_table(folder / name, table)
 
 
+def wave_path(folder: Path, key: str) -> Path:
+    return folder.absolute() / "wav" / wave_name(key)
+
+
 @contextmanager
 def writing_folder(
     folder: Path,
@@ -201,18 +206,18 @@ def writing_folder(
     """
     audio, durations = {}, {}
 
-    def place(key: str) -> Path:
-        return folder.absolute() / "wav" / wave_name(key)
-
     def write(key: str, wave: bytes) -> None:
-        refuse_to_overwrite([path := place(key)])
-        with atomic(path) as temporary:
-            temporary.write_bytes(wave)
+        if not ((path := wave_path(folder, key)).is_file() and path.read_bytes() == wave):
+            refuse_to_overwrite([path])
+            with atomic(path) as temporary:
+                temporary.write_bytes(wave)
         _, length, rate = audio_shape(wave)
         audio[key], durations[key] = str(path), str(round(length / rate, 6))
 
-    names = *_LISTINGS, *tables, *(own.name for own in copies)
-    refuse_to_overwrite(chain((folder / name for name in names), map(place, keys)))
+    names = *_LISTINGS, "text", *tables, *(own.name for own in copies)
+    refuse_to_overwrite(
+        chain((folder / name for name in names), map(partial(wave_path, folder), keys))
+    )
     yield write
     _write_tables(folder, audio, {**tables, "utt2dur": durations}, genders)
     for own in copies if audio else ():

@@ -13,6 +13,7 @@ from frontend.facing.orienter import Orientation
 from frontend.files import PathLike, atomic
 from frontend.interop.job import Job
 from frontend.interop.labels import printed
+from frontend.interop.lazy import check_cuts
 from frontend.interop.loading import load_cuts
 from frontend.interop.utterances import map_cut
 from frontend.pipeline import Frontend
@@ -47,6 +48,7 @@ def orient(cuts: CutSet, model: PathLike | None = None, *, array: PathLike | Non
 
     A lazy set stays lazy. A cut without a supervision gets one.
     """
+    check_cuts(cuts)
     label = partial(_cut, Frontend(array, model))
     return cuts.map(label) if cuts.is_lazy else CutSet([label(cut) for cut in cuts])
 

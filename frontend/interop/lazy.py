@@ -17,6 +17,11 @@ from frontend.interop.cut_theta import without_track
 from frontend.interop.transform import MixOfCuts
 
 
+def check_cuts(cuts: object) -> None:
+    if not isinstance(cuts, CutSet):
+        raise FrontendError(f"expected a Lhotse CutSet, not a {type(cuts).__name__}")
+
+
 def check_recording(cut: Cut) -> None:
     if not cut.has_recording:
         raise FrontendError("it has features but no audio")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 from tqdm import tqdm
 
 from frontend.errors import FrontendError
@@ -14,6 +15,7 @@ from frontend.interop.audio import audio_files, read_at_rate, sample_type, write
 from frontend.interop.inputs import opened
 from frontend.interop.tally import Tally
 from frontend.pipeline import Block, Frontend
+from frontend.spatial.images import BLOCKS_PER_SECOND
 from frontend.spatial.separate import check_separator
 
 log = logging.getLogger(__name__)
@@ -21,14 +23,19 @@ log = logging.getLogger(__name__)
 _PICTURES = (".png", ".svg", ".pdf")
 
 
-def _plot(path: Path, blocks: Sequence[Block]) -> None:
-    from matplotlib.figure import Figure  # Slow to import.
-
+def _points(blocks: Sequence[Block]) -> dict[int, list[tuple[float, float]]]:
+    """Each track's times and azimuths."""
     points: dict[int, list[tuple[float, float]]] = {}
     for block in blocks:
         for track, azimuth in zip(block.tracks, block.azimuths, strict=True):
             points.setdefault(track, []).append(((block.start + block.end) / 2, azimuth))
-    figure = Figure(figsize=(9, 4), layout="constrained")
+    return points
+
+
+def _plot(path: Path, blocks: Sequence[Block]) -> None:
+    from matplotlib.figure import Figure  # Slow to import.
+
+    points, figure = _points(blocks), Figure(figsize=(9, 4), layout="constrained")
     axes = figure.subplots()
     for track in sorted(points):
         axes.plot(*zip(*points[track], strict=True), ".", label=f"track {track}", clip_on=False)
@@ -57,6 +64,14 @@ def localize_file(
     if plot:
         _plot(plot, blocks)
     print("\n".join(json.dumps(asdict(block)) for block in blocks), flush=True)
+    for track, points in sorted(_points(blocks).items()) if tracking else ():
+        azimuth = np.median(np.unwrap([own for _, own in points], period=360)) % 360
+        log.info(
+            "track %d: %.1f s of speech, from about %.0f degrees",
+            track,
+            len(points) / BLOCKS_PER_SECOND,
+            azimuth,
+        )
 
 
 def _separate_file(
@@ -67,6 +82,7 @@ def _separate_file(
     method: str,
     noise: Path | None,
 ) -> None:
+    refuse_to_overwrite([stem.with_name(f"{stem.name}-0.wav")])
     with opened(str(source)) as (samples, rate, given):
         voices = frontend.separate(samples, rate, sources, method, read_at_rate(noise, rate))
     if len(voices) < (sources or 1):

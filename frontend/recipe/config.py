@@ -152,6 +152,14 @@ class Config(BaseModel):
         return rows
 
     @property
+    def compared_row(self) -> str:
+        """`compare_with`, or else the default chain if that is in the table in its place."""
+        rows = self.table_rows
+        return (
+            "learned" if self.compare_with not in rows and "learned" in rows else self.compare_with
+        )
+
+    @property
     def models(self) -> list[str]:
         """The rows on whose speech a recogniser is trained."""
         needed = dict.fromkeys(row.model for row in self.table_rows.values())

@@ -118,6 +118,8 @@ def decode(experiment: Experiment) -> None:
             folder / f"{name}.hyp",
             {c.id: " ".join(c.supervisions[0].hypothesis.split()) for c in cuts},
         )
+        if row.audio == "dry":
+            write_table(folder / "dry.text", {cut.id: cut.supervisions[0].text for cut in cuts})
     test = experiment.cuts(3, "test")
     write_table(folder / "text", {cut.id: cut.supervisions[0].text for cut in test})
     write_table(folder / "utt2theta", {cut.id: f"{cut.supervisions[0].angle:g}" for cut in test})

@@ -88,7 +88,7 @@ def _summary(
         own = [scored[k] for k in members]
         rates = {measure: _rate(own, measure) for measure in own[0].counts}
         results.cells[name, *condition] = Cell(len(own), sum(s.runaway for s in own), rates)
-        if proposed and name != config.compare_with and ROWS[name].audio != "dry":
+        if proposed and name != config.compared_row and ROWS[name].audio != "dry":
             results.comparisons[name, *condition] = _compare(own, proposed, unit)
     return results
 
@@ -99,8 +99,8 @@ def score(experiment: Experiment) -> None:
     unit: Unit = "char" if config.language == "ja" and not config.trains_recognizer else "word"
     scored = parallel_map(partial(_scored, experiment, units), list(names), experiment.workers)
     rows = dict(zip(names, scored, strict=True))
-    proposed = {s.id: s for s in rows.get(config.compare_with, [])}
-    results = Results({}, {}, unit, config.compare_with)
+    proposed = {s.id: s for s in rows.get(config.compared_row, [])}
+    results = Results({}, {}, unit, config.compared_row)
     work = partial(_summary, config, proposed, unit)
     for own in parallel_map(work, rows.items(), experiment.workers, "intervals"):
         results.cells.update(own.cells)

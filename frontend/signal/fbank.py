@@ -3,6 +3,7 @@
 torchaudio has one too, but importing torch takes longer than an hour of these features does.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -20,7 +21,7 @@ PCM_SCALE = 32768
 OPTIONS = {"num_mel_bins": MEL_BINS, "dither": 0.0, "snip_edges": False}
 """What makes Kaldi give the default features. Unsnipped, the frames are those Lhotse expects."""
 
-WINDOWS = {
+WINDOWS: dict[str, Callable[[int], np.ndarray]] = {
     "povey": lambda size: np.hanning(size) ** 0.85,
     "hamming": np.hamming,
     "hanning": np.hanning,

@@ -4,8 +4,6 @@ import numpy as np
 
 from frontend.signal.compute import Tensor, namespace
 
-_SMALL = 24
-
 
 def adjoint(matrices: Tensor) -> Tensor:
     return matrices.conj().swapaxes(-1, -2)
@@ -40,16 +38,3 @@ def whitener(covariance: np.ndarray) -> np.ndarray:
     values, vectors = np.linalg.eigh(covariance)
     root = (vectors / np.sqrt(values)[..., None, :]) @ adjoint(vectors)
     return root.astype(np.complex64)
-
-
-def solve_positive(matrices: Tensor, right: Tensor) -> Tensor:
-    """For a batch of covariances. Large ones go faster by Cholesky, in single precision."""
-    if not isinstance(matrices, np.ndarray) or matrices.shape[-1] <= _SMALL:
-        return namespace(matrices).linalg.solve(matrices, right)
-    from scipy.linalg import lapack  # Slow to import.
-
-    posv, solutions = lapack.get_lapack_funcs("posv", [matrices]), []
-    for matrix, own in zip(matrices, right, strict=True):
-        _, solution, indefinite = posv(matrix, own)
-        solutions.append(np.linalg.solve(matrix, own) if indefinite else solution)
-    return np.stack(solutions)

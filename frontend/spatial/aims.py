@@ -38,7 +38,7 @@ def steady_spans(
     first, count = 0, paths.shape[1]
     while first < count:
         span = paths[:, first : first + (longest if count - first <= longest else usual)]
-        moved = np.flatnonzero(np.abs(span - span[:, :1]).max(0) > move)
+        moved = np.flatnonzero(abs(span - span[:, :1]).max(0) > move)
         length = max(shortest, int(moved[0])) if len(moved) else span.shape[1]
         length = count - first if count - first - length < shortest else length
         yield slice(first, first + length)

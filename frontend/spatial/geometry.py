@@ -1,5 +1,6 @@
 """Where the microphones are, and which channels of a device they occupy."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
@@ -130,7 +131,7 @@ class MicrophoneArray(Array):
         _, spread, axes = np.linalg.svd(self.centred[:, :2])
         if spread[-1] > 1e-3 * spread[0]:
             return 0.0, 360.0
-        return float(np.round(np.degrees(np.arctan2(axes[0, 1], axes[0, 0])), 3) % 180), 180.0
+        return round(math.degrees(math.atan2(axes[0, 1], axes[0, 0])), 3) % 180, 180.0
 
     def steering(self, frequencies: np.ndarray, azimuth: Angles, elevation: Angles) -> np.ndarray:
         return steering_vectors(self.delays(azimuth, elevation), frequencies)

@@ -59,7 +59,7 @@ def examples(experiment: Experiment) -> list[Example]:
         return {cut.id: cut for cut in experiment.cuts(stage, name) if cut.id in keys}
 
     treated = [name for name in config.table_rows if name not in ("dry", "microphone")]
-    shown = [name for name in treated if name in (*HEADLINE, config.compare_with)] or treated[:1]
+    shown = [name for name in treated if name in (*HEADLINE, config.compared_row)] or treated[:1]
     before = found(8, "microphone") if "microphone" in config.table_rows else found(2, "test")
     after, chosen = {name: found(8, name) for name in shown}, []
     for key in keys:

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from frontend.dereverb.gain_table import BACK_OFF, KNOTS, TEMPLATE_EDGES
 from frontend.dereverb.orientation import OrientationModel
@@ -68,15 +69,17 @@ def polar_rates(results: Results) -> Figure | None:
         arc = np.union1d(
             angles, np.linspace(angles[0], angles[0] + turn if closed else angles[-1], 120)
         )
-        middle, *bounds = (np.interp(arc, angles, own, period=turn) for own in (value, low, high))
-        axes.fill_between(arc, *bounds, color=colour, alpha=0.14, linewidth=0)
+        middle, inner, outer = (
+            np.interp(arc, angles, own, period=turn) for own in (value, low, high)
+        )
+        axes.fill_between(arc, inner, outer, color=colour, alpha=0.14, linewidth=0)
         axes.plot(arc, middle, color=colour)
         axes.vlines(angles, low, high, color=colour, linewidth=1)
         axes.plot(angles, value, "o", markersize=4, color=colour, label=ROWS[name].label)
     ticks = range(0, 360, 30)
     axes.set_xticks(np.radians(ticks), [f"{180 - (180 - own) % 360}°" for own in ticks])
     axes.set_ylim(0, max(axes.get_ylim()[1], 1))
-    axes.locator_params(axis="y", nbins=5)
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], prune="lower"))
     axes.yaxis.set_major_formatter("{x:g}%")
     axes.set(rlabel_position=225, title=f"{MEASURES[results.unit]} by theta; 0° faces the array")
     axes.grid(alpha=0.4)
