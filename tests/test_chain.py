@@ -193,6 +193,21 @@ def test_the_number_of_threads_changes_no_sample_and_is_left_as_it_was(distant):
     np.testing.assert_array_equal(*outputs)
 
 
+def test_a_blas_that_loads_midway_is_limited_too_and_left_as_it_was():
+    script = """
+import numpy, threadpoolctl
+from frontend.signal import compute, matrices
+def threads(): return [own["num_threads"] for own in threadpoolctl.threadpool_info()]
+before = threads()
+with compute.cores:
+    matrices.solve_positive(numpy.eye(64)[None], numpy.ones((1, 64, 1)))
+    assert set(threads()) == {1}
+assert set(threads()) == set(before)"""
+    subprocess.run(
+        [sys.executable, "-c", script], check=True, env=os.environ | {"OMP_NUM_THREADS": "2"}
+    )
+
+
 def test_stretches_join_exactly():
     samples = np.random.default_rng(0).standard_normal((1, 50 * 8000 + 7), np.float32)
 

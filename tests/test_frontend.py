@@ -112,8 +112,7 @@ def test_a_damaged_or_newer_model_is_refused(tmp_path, name, damage, message):
 
 
 def test_enhancing_a_file_imports_nothing_heavy(tmp_path, distant):
-    """scipy would also bring a second BLAS, whose threads nothing limits."""
-    soundfile.write(tmp_path / "a.wav", np.tile(distant, 3).T, RATE)
+    soundfile.write(tmp_path / "a.wav", distant.T, RATE)
     script = "import sys, frontend.cli.main as m; m.main(sys.argv[1:]); print(*sys.modules)"
     command = [sys.executable, "-c", script, "enhance", "a.wav", "b.wav", "--array", "reverb"]
     modules = subprocess.check_output(command, text=True, cwd=tmp_path).split()

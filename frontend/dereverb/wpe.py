@@ -2,7 +2,7 @@
 
 from frontend.signal.bands import power
 from frontend.signal.compute import Tensor, in_parts, like, namespace, windows
-from frontend.signal.matrices import adjoint, inverse_root, loaded
+from frontend.signal.matrices import adjoint, inverse_root, loaded, solve_positive
 
 _NUMBERS_AT_ONCE = 1_500_000
 _WHITENING_LOAD = 1e-5
@@ -70,7 +70,7 @@ def _stack(present: Tensor, past: Tensor, taps: int, delay: int) -> Tensor:
 def prediction_filter(covariance: Tensor, channels: int, loading: float) -> Tensor:
     """`(freq, channel, row)`, from the past's `covariance` with itself and then the present."""
     past, present = covariance[..., :-channels], covariance[..., -channels:]
-    return adjoint(namespace(past).linalg.solve(loaded(past, loading), present))
+    return adjoint(solve_positive(loaded(past, loading), present))
 
 
 def _prediction(stack: Tensor, channels: int, loading: float) -> Tensor:

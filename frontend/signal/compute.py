@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import cached_property
 from threading import Lock
 from types import ModuleType
@@ -76,6 +77,7 @@ class _Cores:
 
     def __init__(self) -> None:
         self._lock, self._inside, self._threads = Lock(), 0, 1
+        self._limits = ExitStack()
 
     @cached_property
     def _blas(self) -> ThreadpoolController:
@@ -86,7 +88,7 @@ class _Cores:
             if not self._inside:
                 counts = (library["num_threads"] for library in self._blas.info())
                 self._threads = min(_MOST_THREADS, min(counts, default=1))
-                self._limit = self._blas.limit(limits=1)
+                self._limits.enter_context(self._blas.limit(limits=1))
             self._inside += 1
         return self._threads
 
@@ -94,7 +96,14 @@ class _Cores:
         with self._lock:
             self._inside -= 1
             if not self._inside:
-                self._limit.restore_original_limits()
+                self._limits.close()
+
+    def notice_libraries(self) -> None:
+        """Call this after an import that may have loaded another BLAS, as scipy's does."""
+        with self._lock:
+            vars(self).pop("_blas", None)
+            if self._inside:
+                self._limits.enter_context(self._blas.limit(limits=1))
 
 
 cores = _Cores()

@@ -1,8 +1,13 @@
 """Covariances across channels. A `Tensor` may be a numpy array or a torch tensor."""
 
+from functools import cache
+from types import ModuleType
+
 import numpy as np
 
-from frontend.signal.compute import Tensor, namespace
+from frontend.signal.compute import Tensor, cores, namespace
+
+_SMALL = 24
 
 
 def adjoint(matrices: Tensor) -> Tensor:
@@ -38,3 +43,22 @@ def whitener(covariance: np.ndarray) -> np.ndarray:
     values, vectors = np.linalg.eigh(covariance)
     root = (vectors / np.sqrt(values)[..., None, :]) @ adjoint(vectors)
     return root.astype(np.complex64)
+
+
+@cache
+def _lapack() -> ModuleType:
+    from scipy.linalg import lapack  # Slow to import.
+
+    cores.notice_libraries()
+    return lapack
+
+
+def solve_positive(matrices: Tensor, right: Tensor) -> Tensor:
+    """For a batch of covariances. Large ones go faster by Cholesky, in single precision."""
+    if not isinstance(matrices, np.ndarray) or matrices.shape[-1] <= _SMALL:
+        return namespace(matrices).linalg.solve(matrices, right)
+    posv, solutions = _lapack().get_lapack_funcs("posv", [matrices]), []
+    for matrix, own in zip(matrices, right, strict=True):
+        _, solution, indefinite = posv(matrix, own)
+        solutions.append(np.linalg.solve(matrix, own) if indefinite else solution)
+    return np.stack(solutions)
