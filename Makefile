@@ -1,4 +1,4 @@
-# onnxruntime, which the Japanese recipes use, has no build for a later Python than this one.
+# h5py and onnxruntime have no builds for a later Python than this one.
 PYTHON ?= python$(shell cat .python-version)
 BIN = .venv/bin
 

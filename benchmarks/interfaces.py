@@ -35,8 +35,8 @@ from frontend.spatial.geometry import PRESETS
 from frontend.tables import format_table
 
 ARRAY, RT60 = "kinect", 0.6
-SIZES = {"small": (1, 4, 100), "large": (100, 120, 100_000)}
-"""The utterances in the corpus, the seconds of the one recording, and the lines to score."""
+SIZES = {"small": (1, 4, 100, 1), "large": (100, 120, 100_000, 10)}
+"""The utterances in the corpus, seconds of the one recording, lines to score, and rooms to train in."""
 OURS = shlex.quote(str(Path(sys.executable).with_name("asr-frontend")))
 NARA = shlex.join([sys.executable, peer.__file__])
 
@@ -81,7 +81,7 @@ def live(samples):
         stream.process(block)
 
 
-def commands():
+def commands(rooms):
     """By name: our command, and the peer's name and command."""
     array, nara, fbank = f"--array {ARRAY}", "a script of nara_wpe", "--config=data/conf/fbank.conf"
     return {
@@ -108,6 +108,11 @@ def commands():
         "stream": (f"stream {array} < far.raw > j.raw",),
         "score": ("score ref hyp", "compute-wer-bootci", "compute-wer-bootci ark:ref ark:hyp"),
         "adapt": ("adapt spoken k --language ja",),
+    } | {
+        f"train {own}": (
+            f"train {own} --speech spoken/wav --rooms {rooms} --steps {10 * rooms} --nj 1",
+        )
+        for own in ("estimator", "localizer", "orienter")
     }
 
 
@@ -192,10 +197,12 @@ def main():
     parser.add_argument("--skip", nargs="+", default=[], help="likewise")
     options = parser.parse_args()
     data, rows = options.data.absolute(), {}
-    for size in SIZES.values():
+    for *size, rooms in SIZES.values():
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             inputs = make_inputs(data, *size)
-            jobs = {name: (f"{OURS} {own}", *rest) for name, (own, *rest) in commands().items()}
+            jobs = {
+                name: (f"{OURS} {own}", *rest) for name, (own, *rest) in commands(rooms).items()
+            }
             for name, (ours, *other) in (jobs | calls(inputs)).items():
                 if name.startswith(tuple(options.only)) and not name.startswith(
                     tuple(options.skip)

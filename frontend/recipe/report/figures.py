@@ -3,7 +3,6 @@
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from frontend.dereverb.gain_table import BACK_OFF, KNOTS, TEMPLATE_EDGES
 from frontend.dereverb.orientation import OrientationModel
@@ -55,7 +54,10 @@ def rates_by_theta(results: Results) -> Figure:
 
 
 def polar_rates(results: Results) -> Figure | None:
-    """The main rows over all distances, as seen from above with the array at the top."""
+    """The main rows over all distances, as seen from above with the array at the top.
+
+    The radius is the root of the rate, so that low rates can be told apart.
+    """
     names = [name for name in results.values(0) if results.by_theta(name, ALL)]
     if not (names := [n for n in names if n in (*HEADLINE, results.proposed, "external")] or names):
         return None
@@ -64,7 +66,7 @@ def polar_rates(results: Results) -> Figure | None:
     for name in names:
         rates, colour = results.by_theta(name, ALL), _COLOURS[name]
         angles, turn = np.radians(list(rates)), 2 * np.pi
-        value, low, high = np.array([(r.value, r.low, r.high) for r in rates.values()]).T
+        value, low, high = np.sqrt([(r.value, r.low, r.high) for r in rates.values()]).T
         closed = angles[0] + turn - angles[-1] < turn / 4
         arc = np.union1d(
             angles, np.linspace(angles[0], angles[0] + turn if closed else angles[-1], 120)
@@ -78,10 +80,11 @@ def polar_rates(results: Results) -> Figure | None:
         axes.plot(angles, value, "o", markersize=4, color=colour, label=ROWS[name].label)
     ticks = range(0, 360, 30)
     axes.set_xticks(np.radians(ticks), [f"{180 - (180 - own) % 360}°" for own in ticks])
-    axes.set_ylim(0, max(axes.get_ylim()[1], 1))
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], prune="lower"))
-    axes.yaxis.set_major_formatter("{x:g}%")
-    axes.set(rlabel_position=225, title=f"{MEASURES[results.unit]} by theta; 0° faces the array")
+    reach = max(axes.get_ylim()[1], 1)
+    rings = [own for own in (1, 2, 5, 10, 20, 40, 60, 100, 200) if reach / 4 < own**0.5 <= reach]
+    axes.set_ylim(0, reach)
+    axes.set_yticks(np.sqrt(rings), [f"{own}%" for own in rings], fontsize="small")
+    axes.set(rlabel_position=200, title=f"{MEASURES[results.unit]} by theta; 0° faces the array")
     axes.grid(alpha=0.4)
     axes.set_axisbelow(False)
     figure.legend(loc="outside right center", frameon=False)
