@@ -36,7 +36,7 @@ from frontend.tables import format_table
 
 ARRAY, RT60 = "kinect", 0.6
 SIZES = {"small": (1, 4, 100, 1), "large": (100, 120, 100_000, 10)}
-"""The utterances in the corpus, seconds of the one recording, lines to score, and rooms to train in."""
+"""Utterances in the corpus, seconds of the one recording, lines to score, rooms to train in."""
 OURS = shlex.quote(str(Path(sys.executable).with_name("asr-frontend")))
 NARA = shlex.join([sys.executable, peer.__file__])
 

@@ -11,7 +11,7 @@ from test_asr_training import cut_of
 
 import frontend
 from frontend import FrontendError
-from frontend.interop.audio import read_audio
+from frontend.interop.audio import open_audio, read_audio
 from frontend.interop.kaldi import read_values, write_table
 
 TURNING = {"times": [0, 1, 2, 3], "angles": [0, 0, 120, 120]}
@@ -125,8 +125,10 @@ def test_enhance_carries_a_kaldi_folders_other_tables_over(cli, cut, tmp_path, s
     assert ("stm count time by recording" in report) == segmented
 
 
-def test_a_wav_file_whose_recorder_never_wrote_its_length_is_read_whole(tmp_path):
-    soundfile.write(path := tmp_path / "a.wav", babble(0, RATE)[0], RATE)
+def test_a_wav_file_whose_recorder_never_wrote_its_length_is_read_whole(tmp_path, monkeypatch):
+    soundfile.write(path := tmp_path / "a.wav", babble(0, RATE).reshape(-1, 2), RATE)
     whole, data = read_audio(path)[0], path.read_bytes()
     path.write_bytes(data[:40] + bytes(4) + data[44:])
     np.testing.assert_array_equal(read_audio(path)[0], whole)
+    monkeypatch.setattr("frontend.interop.audio.MOST_IN_MEMORY", 1)
+    assert isinstance(open_audio(path)[0], np.ndarray)  # Or each stretch would read it all again.

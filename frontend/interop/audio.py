@@ -101,7 +101,8 @@ def open_audio(path: Source, name: str | None = None) -> tuple[Waveform, int]:
         check_size(file.channels, file.frames)
         # Seeking in MP3 and Ogg does not give the very samples that reading through them does.
         exact = file.channels > 1 and file.format not in ("MP3", "OGG")
-        if exact and file.channels * file.frames > MOST_IN_MEMORY:
+        on_disk = not isinstance(file.name, io.BytesIO)
+        if exact and on_disk and file.channels * file.frames > MOST_IN_MEMORY:
             rows, span = np.arange(file.channels), range(file.frames)
             return Stored(partial(_read_span, path), rows, span), file.samplerate
     return read_audio(path)

@@ -8,7 +8,7 @@ from lhotse.cut import Cut, MixedCut
 
 from frontend.errors import naming
 from frontend.files import atomic, refuse_to_overwrite, wave_name
-from frontend.interop.cut_theta import cut_theta, on_cut
+from frontend.interop.cut_theta import TRACK, cut_theta, labels, on_cut
 from frontend.interop.cuts import on_file, write_enhanced
 from frontend.interop.job import Job
 from frontend.interop.lazy import check_recording
@@ -29,7 +29,8 @@ def _files(cut: Cut) -> list[str]:
     if isinstance(cut, MixedCut):
         return [path for track in cut.tracks for path in _files(track.cut)]
     sources = getattr(getattr(cut, "recording", None), "sources", [])
-    return [own.source for own in sources if own.type == "file"]
+    tracks = [own for own in labels(cut, TRACK) if isinstance(own, str)]
+    return [*tracks, *(own.source for own in sources if own.type == "file")]
 
 
 def _enhance(folder: Path, job: Job, cut: Cut) -> list[Cut]:

@@ -39,7 +39,8 @@ def resumable(
     elif done := sum(own.exists() for own in outputs):
         if read_text(stamp) != identity:
             raise FrontendError(
-                f"{folder}: holds an unfinished run with other inputs or options; remove it first"
+                f"{folder}: holds an unfinished run with other inputs or options: "
+                "repeat its command, or remove what it wrote"
             )
         log.info("going on from an unfinished run, which did %d of %d", done, len(outputs))
     write_text(stamp, identity)
