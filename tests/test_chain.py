@@ -258,15 +258,18 @@ def test_a_fault_late_in_a_long_file_names_it(cli, tmp_path, distant, monkeypatc
 
 def test_an_hour_of_eight_channels_takes_under_one_and_a_half_gigabytes(tmp_path, distant):
     """Most of the hour is digital silence, which takes the same memory and little of the time."""
-    with soundfile.SoundFile(tmp_path / "in.flac", "w", RATE, 8) as file:
-        for minute in range(60):
-            file.write(np.tile(distant.T, (20, 1)) if minute == 30 else np.zeros((60 * RATE, 8)))
+    soundfile.write(path := tmp_path / "in.wav", np.tile(distant.T, (12, 1)), RATE)
+    with path.open("r+b") as file:  # A sparse file, with the new length in its header.
+        file.truncate(44 + (size := 3600 * RATE * 8 * 2))
+        for offset, length in ((4, size + 36), (40, size)):
+            file.seek(offset)
+            file.write(length.to_bytes(4, "little"))
     program = Path(sys.executable).with_name("asr-frontend")
     script = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True)\n"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    command = [sys.executable, "-c", script, program, "enhance", "in.flac", "out.wav"]
+    command = [sys.executable, "-c", script, program, "enhance", "in.wav", "out.wav"]
     assert int(subprocess.check_output(command, cwd=tmp_path)) * 1024 < 1.5e9
     assert soundfile.info(tmp_path / "out.wav").frames == 3600 * RATE
 

@@ -2,9 +2,9 @@ import numpy as np
 import pyroomacoustics
 import pyroomacoustics as pra
 import pytest
-from scenes import RATE, hall
+from scenes import RATE, hall, late_share
 
-from frontend.dereverb.envelope import late_share, response_envelope
+from frontend.dereverb.envelope import response_envelope
 from frontend.errors import FrontendError
 from frontend.simulation.directivity import SPEECH, Directivity
 from frontend.simulation.images import image_sources
