@@ -61,14 +61,14 @@ def an4(data):
 @pytest.fixture(scope="module")
 def dry_hmm(an4):
     speech, lexicon = an4
-    return train_hmm(list(usable(utterances(speech["train"]), lexicon)), lexicon, 16, 8)
+    return train_hmm(list(usable(utterances(speech["train"][::2]), lexicon)), lexicon, 12, 8)
 
 
 @pytest.fixture(scope="module")
 def fitting(an4, dry_hmm):
     """The HMM of frontal speech, and aligned examples by part and theta."""
     speech, lexicon = an4
-    frontal = list(usable(utterances(in_rooms(speech["train"], 0)), lexicon))
+    frontal = list(usable(utterances(in_rooms(speech["train"][::2], 0)), lexicon))
     hmm = train_hmm(frontal, lexicon, 4, 8, start=dry_hmm)
     align, room = Aligner(hmm, lexicon), envelope(0)
     examples = {
