@@ -103,7 +103,7 @@ class OrientationModel:
             shares, output = course.follow(_ring_shares, times), np.zeros_like(spectrum)
             for k in np.flatnonzero(shares.any(0)).tolist():
                 own, after = stage(_RING[k] if k < len(_RING) else np.nan).step(spectrum, state)
-                output += own * shares[:, k]
+                output += own * shares.take(k, 1)
             return output, after
 
         return stft.process(samples, step, stage(np.nan).initial_state())

@@ -30,7 +30,7 @@ def gross_weights(residual: np.ndarray, hop: int) -> np.ndarray:
     """From the entropy of the histogram of each 20 ms."""
     frames = frames_of(residual, hop, 2)
     low, span = frames.min(1, keepdims=True), np.ptp(frames, axis=1, keepdims=True)
-    bins = np.minimum(_BINS * (frames - low) / np.where(span > 0, span, 1), _BINS - 1).astype(int)
+    bins = (_BINS * (frames - low) / np.where(span > 0, span, 1)).astype(int).clip(0, _BINS - 1)
     shares = np.stack([(bins == k).mean(1) for k in range(_BINS)])
     entropy = -(shares * np.log(np.maximum(shares, 1e-12))).sum(0)
     weights = _switch(_ENTROPY_THRESHOLD - _smooth(entropy, _SMOOTHING_HOPS), _LEAST_GROSS)

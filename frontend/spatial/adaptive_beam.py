@@ -50,7 +50,7 @@ class AdaptiveBeam:
         kept, count = self._turns.kept, self._turns.count
         bearings = None if self._bearings is None else self._bearings[bins]
         frames = self._frames[bins].swapaxes(1, 2)
-        variance = np.maximum(self._variances[bins], _FLOOR * power(frames).mean(1))
+        variance = self._variances[bins].clip(_FLOOR * power(frames).mean(1))
         recent = covariances(frames, variance, bearings)
         speech, unwanted = self._sums[:, bins]
         speech[:], unwanted[:] = kept**_HASTE * speech + recent[0], kept * unwanted + recent[1]

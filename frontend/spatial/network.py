@@ -19,7 +19,8 @@ _WIDTH, _CONTEXT_WIDTH, _BIN_WIDTH = 40, 24, 24
 def relative_levels(powers: np.ndarray) -> np.ndarray:
     """`(block, 1)` log power below the loudest block nearby: an echo is quieter than its speech."""
     loudest = sliding_window_view(np.pad(powers, CONTEXT), 2 * CONTEXT + 1).max(1)
-    return np.log(powers / np.where(loudest > 0, loudest, 1) + 1e-5).astype(np.float32)[:, None] / 4
+    shares: np.ndarray = powers / np.where(loudest > 0, loudest, 1) + 1e-5
+    return np.log(shares).astype(np.float32)[:, None] / 4
 
 
 class Network(Layers):
