@@ -76,9 +76,13 @@ class Filterbank:
     def features(self, frames: Tensor) -> Tensor:
         xp, (window, weights) = namespace(frames), _tables(self)
         raw = frames - frames.mean(1)[:, None] if self.remove_dc_offset else frames
-        earlier = xp.concatenate([raw[:, :1], raw[:, :-1]], 1)
-        shaped = (raw - self.preemphasis_coefficient * earlier) * like(window, raw)
-        energies = power(xp.fft.rfft(shaped, self.padded_size, norm=SINGLE)) @ like(weights, raw)
+        # numpy's FFT takes twice as long if it has to pad the frames itself.
+        padded = xp.zeros((len(raw), self.padded_size), dtype=raw.dtype, device=raw.device)
+        shaped = padded[:, : self.size]
+        shaped[:, 1:] = raw[:, 1:] - self.preemphasis_coefficient * raw[:, :-1]
+        shaped[:, 0] = (1 - self.preemphasis_coefficient) * raw[:, 0]
+        shaped *= like(window, raw)
+        energies = power(xp.fft.rfft(padded, norm=SINGLE)) @ like(weights, raw)
         if self.use_energy:
             energy = ((PCM_SCALE * raw if self.raw_energy else shaped / self.padded_size) ** 2).sum(
                 1
