@@ -1,7 +1,7 @@
 """Every command and Python entry point, on a small and a large input, beside a peer if it has one.
 
-The speech is Common Voice's Japanese test part, on a Kinect's line of four microphones. No speed
-was tuned on either. Kaldi's programs must be on the PATH. Commands are timed with their start-up.
+The speech is Common Voice's Japanese test part, on a Kinect's line of four microphones.
+Kaldi's programs must be on the PATH. Commands are timed with their start-up.
 """
 
 import common

@@ -60,7 +60,7 @@ def test_fbank_equals_kaldi_native_fbank(length, bank):
     ours = fbank(samples, **vars(bank))
     expected = np.reshape(peer_fbank(samples, bank), (-1, ours.shape[1]))
     assert ours.dtype == np.float32
-    np.testing.assert_allclose(ours, expected, atol=5e-3)
+    np.testing.assert_allclose(ours, expected, atol=2e-3)
 
 
 def test_fbank_is_differentiable_in_torch():

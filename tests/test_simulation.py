@@ -1,5 +1,4 @@
 import numpy as np
-import pyroomacoustics
 import pyroomacoustics as pra
 import pytest
 from scenes import RATE, hall, late_share
@@ -66,7 +65,7 @@ def test_a_users_directivity_table(tmp_path):
 
 def test_the_images_are_those_of_pyroomacoustics():
     size, source, centre = np.array([[6, 4.5, 3], [1.2, 3.1, 1.6], [4, 2, 1.1]])
-    shoebox = pyroomacoustics.ShoeBox(size, max_order=5).add_source(source).add_microphone(centre)
+    shoebox = pra.ShoeBox(size, max_order=5).add_source(source).add_microphone(centre)
     shoebox.image_source_model()
     theirs = shoebox.sources[0]
     ours, order = (

@@ -84,9 +84,8 @@ class Filterbank:
         shaped *= like(window, raw)
         energies = power(xp.fft.rfft(padded, norm=SINGLE)) @ like(weights, raw)
         if self.use_energy:
-            energy = ((PCM_SCALE * raw if self.raw_energy else shaped / self.padded_size) ** 2).sum(
-                1
-            )
+            measured = PCM_SCALE * raw if self.raw_energy else shaped / self.padded_size
+            energy = (measured**2).sum(1)
             energies = xp.concatenate([energy.clip(self.energy_floor)[:, None], energies], 1)
         return xp.log(energies.clip(_LEAST, np.inf))
 
